@@ -1,0 +1,81 @@
+//! Why a call failed.
+
+use crate::{Audio, MAX_CHANNELS, SetAside, Signal};
+
+/// The result of a call that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed. Fields count channels from 0, and messages from 1.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its variant and fields mean")]
+pub enum Error {
+    #[error("the audio is empty: it has no samples")]
+    Empty,
+    #[error("channel {} has a sample that is NaN or infinite at {seconds:.3} s; export the audio again", channel + 1)]
+    NotFinite { channel: usize, seconds: f64 },
+    #[error("the sample rate is {0} Hz, but must be from {min} to {max} Hz", min = Audio::MIN_RATE, max = Audio::MAX_RATE)]
+    Rate(u32),
+    #[error("the recording is silent")]
+    Silent,
+    #[error("the recording is mono, and blind separation needs at least two microphones")]
+    Mono,
+    #[error("only one channel can be used, and blind separation needs two microphones: {}", list(.0))]
+    OneUsableChannel(Vec<SetAside>),
+    #[error("the recording is too short: it lasts {seconds:.3} s, and these settings need {needed:.3} s")]
+    TooShort { seconds: f64, needed: f64 },
+    #[error(
+        "the recording is too long for these settings: it lasts {seconds:.0} s, and the limit is {most:.0} s; cut it into parts"
+    )]
+    TooLong { seconds: f64, most: f64 },
+    #[error("there is no microphone {}: the recording has {channels} channels", mic + 1)]
+    NoSuchMic { mic: usize, channels: usize },
+    #[error("microphone {} is silent, so nothing was heard there; choose another", .0 + 1)]
+    SilentMic(usize),
+    #[error("the recording has {0} usable channels, and at most {MAX_CHANNELS} can be separated; leave some out")]
+    TooManyChannels(usize),
+    #[error("{setting} is {actual}, but must be from {least} to {most}")]
+    OutOfRange { setting: &'static str, actual: f64, least: f64, most: f64 },
+    #[error("expected {expected} {what}, but found {actual}")]
+    Mismatch { what: &'static str, expected: usize, actual: usize },
+    #[error("{what} must have shape {expected:?}, not {actual:?}")]
+    Shape { what: &'static str, expected: (usize, usize, usize), actual: (usize, usize, usize) },
+    #[error("the spectrogram must be finite, with its largest magnitude from 1e-10 to 1e12; scale it")]
+    Spectrogram,
+    #[error("the start cannot be used: {0}")]
+    Start(&'static str),
+    #[error("there are {sources} true sources but only {estimates} estimates; give an estimate for each")]
+    TooFewEstimates { sources: usize, estimates: usize },
+    #[error("{signal} has {actual} {what}, but true source 1 has {expected}")]
+    Unlike { signal: Signal, what: &'static str, expected: usize, actual: usize },
+    #[error("{0} is silent, so it has no score")]
+    SilentSignal(Signal),
+    #[error("the true sources are too much alike to be told apart")]
+    Unscorable,
+    #[error("cannot start the threads: {0}")]
+    Threads(String),
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    pub(crate) fn check_range(setting: &'static str, actual: f64, least: f64, most: f64) -> Result<()> {
+        if (least..=most).contains(&actual) { Ok(()) } else { Err(Self::OutOfRange { setting, actual, least, most }) }
+    }
+
+    pub(crate) fn check_shape(
+        what: &'static str,
+        expected: (usize, usize, usize),
+        actual: (usize, usize, usize),
+    ) -> Result<()> {
+        if expected == actual { Ok(()) } else { Err(Self::Shape { what, expected, actual }) }
+    }
+
+    pub(crate) fn check_equal(what: &'static str, expected: usize, actual: usize) -> Result<()> {
+        if expected == actual { Ok(()) } else { Err(Self::Mismatch { what, expected, actual }) }
+    }
+}
+
+fn list(channels: &[SetAside]) -> String {
+    channels.iter().map(SetAside::to_string).collect::<Vec<_>>().join("; ")
+}

@@ -1,0 +1,59 @@
+//! Multiplicative updates (Lee and Seung 2001; Févotte and Idier 2011), a tile at a time.
+
+use super::{Divergence, rule, sums};
+use crate::simd::{Lanes, Real, sum_in_order, vectorised};
+
+/// The vectors that [`step_tile`] needs: the sums for the activations, then room for those of one tile's bases.
+pub(crate) fn sums_length<T: Real>(rank: usize, activations: &[Lanes<T>]) -> usize {
+    2 * (activations.len() + rank)
+}
+
+/// Updates one tile's bases. `sums` is working memory of K pairs.
+pub(crate) fn update_bases<T: Real>(
+    divergence: impl Divergence,
+    data: &[Lanes<T>],
+    bases: &mut [Lanes<T>],
+    activations: &[Lanes<T>],
+    sums: &mut [[Lanes<T>; 2]],
+) {
+    vectorised!(simd => {
+        sums.fill(Default::default());
+        sums::for_bases(simd, divergence, data, bases, activations, sums);
+        rule::multiply(simd, divergence, bases, sums);
+    });
+}
+
+/// Updates one tile's bases, then adds the share of its first `bins` bins to the sums for the activations.
+pub(crate) fn step_tile<T: Real>(
+    divergence: impl Divergence,
+    data: &[Lanes<T>],
+    bins: usize,
+    bases: &mut [Lanes<T>],
+    activations: &[Lanes<T>],
+    sums: &mut [Lanes<T>],
+) {
+    let (for_activations, for_bases) = sums.as_chunks_mut().0.split_at_mut(activations.len());
+    update_bases(divergence, data, bases, activations, for_bases);
+    vectorised!(simd => sums::for_activations(simd, divergence, data, bins, bases, activations, for_activations));
+}
+
+/// One iteration on a whole matrix. `data` holds each tile's frames and its number of bins.
+pub(crate) fn step<T: Real>(
+    divergence: impl Divergence,
+    data: &mut [(&[Lanes<T>], usize)],
+    bases: &mut [Vec<Lanes<T>>],
+    activations: &mut [Lanes<T>],
+) {
+    let (frames, length) = (data[0].0.len(), sums_length(bases[0].len(), activations));
+    let sums = sum_in_order(
+        data,
+        bases,
+        frames,
+        length,
+        || (),
+        |(), &mut (data, bins), bases, sums| {
+            step_tile(divergence, data, bins, bases, activations, sums);
+        },
+    );
+    vectorised!(simd => rule::multiply(simd, divergence, activations, sums.as_chunks().0));
+}

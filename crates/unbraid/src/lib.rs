@@ -1,0 +1,47 @@
+//! Audio source separation that needs no trained network.
+//!
+//! This crate is the engine: arrays go in and arrays come out. It opens no files and prints nothing; `unbraid-io` reads
+//! and writes audio.
+//!
+//! ```
+//! use unbraid::{Audio, Context, SeparateOptions};
+//!
+//! # let channel = |mic: usize| (0..32_000).map(|n| (n * n * (mic + 2) % 1009) as f32 / 1009.0).collect();
+//! # let (left, right): (Vec<f32>, Vec<f32>) = (channel(0), channel(1));
+//! let recording = Audio::from_channels(vec![left, right], 16_000)?;
+//! let separation = unbraid::separate(&recording, &SeparateOptions::default(), &Context::default())?;
+//! for source in &separation.sources {
+//!     assert_eq!(source.len(), recording.len());
+//! }
+//! # Ok::<(), unbraid::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Separate a recording from 2 to 16 microphones | [`separate`] |
+//! | Run a published method on a spectrogram, with start values and its cost history | [`Ilrma`], [`Iva`], [`Stft`] |
+//! | Measure a separation against the true sources | [`score()`] |
+//! | Limit threads, show progress or cancel | [`Context`] |
+//!
+//! Waveforms have shape `(channels, samples)` and spectrograms `(channels, bins, frames)`.
+
+mod context;
+mod error;
+mod factor;
+mod jobs;
+mod pairing;
+mod random;
+mod score;
+mod signal;
+mod simd;
+mod spatial;
+
+pub use context::{Context, MAX_THREADS, Progress};
+pub use error::{Error, Result};
+pub use jobs::{Analysis, Fit, Ilrma, Iva, Method, Mic, SeparateOptions, Separation, SetAside, Start, separate};
+pub use ndarray;
+pub use num_complex::Complex32;
+pub use score::{Improvement, MAX_TRUTH_CHANNELS, Score, Signal, score};
+pub use signal::{Audio, Stft, WindowShape};
+pub use simd::MAX_CHANNELS;
+pub use spatial::{Distribution, Update};

@@ -1,0 +1,24 @@
+//! Seeded random numbers that are the same on every platform and in every release.
+
+use rand::rngs::ChaCha8Rng;
+use rand::{Rng, SeedableRng};
+
+use crate::simd::{Lanes, Real};
+
+pub(crate) struct Random(ChaCha8Rng);
+
+impl Random {
+    pub fn new(seed: u64) -> Self {
+        Self(ChaCha8Rng::seed_from_u64(seed))
+    }
+
+    /// Uniform on [0, 1), made from raw bits because `rand` may change how it makes floats.
+    pub fn uniform(&mut self) -> f32 {
+        (self.0.next_u32() >> 8) as f32 / (1 << 24) as f32
+    }
+
+    /// The start of an NMF factor: `count` vectors, uniform on [0.01, 1).
+    pub fn factor<T: Real>(&mut self, count: usize) -> Vec<Lanes<T>> {
+        (0..count).map(|_| Lanes::from_fn(|_| T::from(0.01 + 0.99 * self.uniform()))).collect()
+    }
+}

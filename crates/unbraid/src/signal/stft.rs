@@ -1,0 +1,240 @@
+//! The short-time Fourier transform and its exact inverse.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{Array2, Array3, ArrayView2, ArrayView3};
+use num_complex::Complex32;
+use rayon::prelude::*;
+use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+
+use super::Tiles;
+use crate::simd::{ComplexLanes, LANES};
+use crate::{Error, Result};
+
+/// The taper of each frame. All are periodic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WindowShape {
+    /// The usual choice.
+    #[default]
+    Hann,
+    /// Used in the published ILRMA experiments.
+    Hamming,
+    /// Leaks least into distant bins, and most into near ones.
+    Blackman,
+}
+
+impl WindowShape {
+    fn at(self, phase: f64) -> f64 {
+        let cos = phase.cos();
+        match self {
+            Self::Hann => 0.5 - 0.5 * cos,
+            Self::Hamming => 0.54 - 0.46 * cos,
+            Self::Blackman => 0.34 - 0.5 * cos + 0.16 * cos * cos,
+        }
+    }
+}
+
+/// A short-time Fourier transform that reconstructs every sample.
+///
+/// Frame t is centred on sample `t * hop`, with zeros beyond both ends, and is not scaled. The inverse is the windowed
+/// overlap-add divided by the summed squared window.
+///
+/// ```
+/// use unbraid::{Stft, WindowShape, ndarray::Array2};
+///
+/// let audio = Array2::from_shape_fn((2, 5000), |(channel, n)| (0.01 * (n * (channel + 1)) as f32).sin());
+/// let stft = Stft::new(1024, 256, WindowShape::Hann)?;
+/// let spectrogram = stft.forward(audio.view())?;
+/// assert_eq!(spectrogram.dim(), (2, 513, 21));
+/// let back = stft.inverse(spectrogram.view(), 5000)?;
+/// assert!((back - audio).iter().all(|error| error.abs() < 1e-5));
+/// # Ok::<(), unbraid::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Stft {
+    window: Vec<f32>,
+    hop: usize,
+    forward: Arc<dyn RealToComplex<f32>>,
+    inverse: Arc<dyn ComplexToReal<f32>>,
+}
+
+/// Frames in one job of the forward transform.
+const RUN: usize = 8;
+
+impl Stft {
+    /// The longest window, in samples.
+    pub const MAX_SIZE: usize = 1 << 23;
+
+    /// A transform with windows of `size` samples, `hop` samples apart. The hop is at most half the window.
+    pub fn new(size: usize, hop: usize, shape: WindowShape) -> Result<Self> {
+        Error::check_range("window size", size as f64, 2.0, Self::MAX_SIZE as f64)?;
+        Error::check_range("hop", hop as f64, 1.0, (size / 2) as f64)?;
+        let mut planner = RealFftPlanner::new();
+        Ok(Self {
+            window: (0..size).map(|n| shape.at(TAU * n as f64 / size as f64) as f32).collect(),
+            hop,
+            forward: planner.plan_fft_forward(size),
+            inverse: planner.plan_fft_inverse(size),
+        })
+    }
+
+    /// The fast window size nearest to a duration: a multiple of four with no prime factor above five.
+    pub fn fast_size(milliseconds: f64, rate: u32) -> usize {
+        let wanted = (milliseconds * f64::from(rate) / 1000.0).clamp(4.0, Self::MAX_SIZE as f64);
+        let powers = |base: usize| std::iter::successors(Some(1), move |n| Some(n * base)).take_while(|&n| n < 1 << 24);
+        let odd = powers(3).flat_map(|three| powers(5).map(move |five| three * five));
+        odd.map(|odd| odd << (wanted / odd as f64).log2().round().max(2.0) as u32)
+            .min_by(|&a, &b| (a as f64 - wanted).abs().total_cmp(&(b as f64 - wanted).abs()))
+            .expect("there are powers of two")
+    }
+
+    /// Samples in a window.
+    pub fn size(&self) -> usize {
+        self.window.len()
+    }
+
+    /// Samples from one frame to the next.
+    pub fn hop(&self) -> usize {
+        self.hop
+    }
+
+    /// Frequency bins, from 0 Hz to half the rate.
+    pub fn bins(&self) -> usize {
+        self.size() / 2 + 1
+    }
+
+    /// The frames that a signal of `length` samples gives.
+    pub fn frames(&self, length: usize) -> usize {
+        length.div_ceil(self.hop) + 1
+    }
+
+    /// From `(channels, samples)` to `(channels, bins, frames)`.
+    pub fn forward(&self, samples: ArrayView2<f32>) -> Result<Array3<Complex32>> {
+        if samples.is_empty() {
+            return Err(Error::Empty);
+        }
+        let samples = samples.as_standard_layout();
+        let rows: Vec<_> = samples.as_slice().expect("standard layout").chunks(samples.ncols()).collect();
+        Ok(self.analyse(&rows).to_array())
+    }
+
+    /// From `(channels, bins, frames)` to `(channels, length)`.
+    pub fn inverse(&self, spectrogram: ArrayView3<Complex32>, length: usize) -> Result<Array2<f32>> {
+        let (channels, bins, frames) = spectrogram.dim();
+        Error::check_equal("bins", self.bins(), bins)?;
+        Error::check_equal("frames", self.frames(length), frames)?;
+        let samples = self.synthesise(&Tiles::from_array(spectrogram), length).concat();
+        Ok(Array2::from_shape_vec((channels, length), samples).expect("one row for each channel"))
+    }
+
+    /// The transform of equally long channels.
+    pub(crate) fn analyse(&self, channels: &[impl AsRef<[f32]> + Sync]) -> Tiles {
+        let frames: Vec<usize> = (0..self.frames(channels[0].as_ref().len())).collect();
+        self.analyse_part(channels, 0..self.bins(), &frames)
+    }
+
+    /// A range of bins of the listed frames.
+    pub(crate) fn analyse_part(
+        &self,
+        channels: &[impl AsRef<[f32]> + Sync],
+        bins: Range<usize>,
+        frames: &[usize],
+    ) -> Tiles {
+        let mut tiles = Tiles::zeros(channels.len(), bins.len(), frames.len());
+        let runs = channels.iter().flat_map(|samples| frames.chunks(RUN).map(move |run| (samples.as_ref(), run)));
+        let mut jobs: Vec<_> = runs.map(|run| (run, Vec::with_capacity(tiles.0.len()))).collect();
+        for tile in &mut tiles.0 {
+            let pieces = tile.values.chunks_mut(frames.len()).flat_map(|row| row.chunks_mut(RUN));
+            jobs.iter_mut().zip(pieces).for_each(|((_, job), piece)| job.push(piece));
+        }
+        let fft = &self.forward;
+        let buffers = || (fft.make_input_vec(), fft.make_output_vec(), fft.make_scratch_vec());
+        jobs.into_par_iter().for_each_init(buffers, |(frame, spectrum, scratch), ((samples, run), mut pieces)| {
+            for (place, &t) in run.iter().enumerate() {
+                let (inside, part) = self.overlap(t, 0, samples.len());
+                frame[..inside.start].fill(0.0);
+                frame[inside.end..].fill(0.0);
+                for ((to, sample), weight) in
+                    frame[inside.clone()].iter_mut().zip(&samples[part]).zip(&self.window[inside])
+                {
+                    *to = sample * weight;
+                }
+                fft.process_with_scratch(frame, spectrum, scratch).expect("the buffers come from the plan");
+                for (piece, values) in pieces.iter_mut().zip(spectrum[bins.clone()].chunks(LANES)) {
+                    pack(values, &mut piece[place]);
+                }
+            }
+        });
+        tiles
+    }
+
+    /// The signal of each channel. Bins that `tiles` lacks count as zero.
+    pub(crate) fn synthesise(&self, tiles: &Tiles, length: usize) -> Vec<Vec<f32>> {
+        // Each sample adds its frames in order, so the length of a segment cannot change the result.
+        let jobs = (2 * rayon::current_num_threads()).div_ceil(tiles.channels().max(1));
+        let segment = length.div_ceil(jobs).clamp(4 * self.size(), 32 * self.size());
+        let channel = |channel| {
+            let mut samples = vec![0.0; length];
+            let segments = samples.par_chunks_mut(segment).enumerate();
+            segments.for_each(|(index, out)| self.overlap_add(tiles, channel, index * segment, out));
+            samples
+        };
+        (0..tiles.channels()).into_par_iter().map(channel).collect()
+    }
+
+    /// Fills `out` with the samples from `start` on.
+    fn overlap_add(&self, tiles: &Tiles, channel: usize, start: usize, out: &mut [f32]) {
+        let fft = &self.inverse;
+        let (mut spectrum, mut frame, mut scratch) =
+            (fft.make_input_vec(), fft.make_output_vec(), fft.make_scratch_vec());
+        let mut coverage = vec![0.0; out.len()];
+        let (size, bins) = (self.size(), self.bins());
+        let end = ((start + out.len() + size / 2).div_ceil(self.hop)).min(tiles.frames());
+        for t in (start + size / 2 + 1).saturating_sub(size).div_ceil(self.hop)..end {
+            for (values, tile) in spectrum.chunks_mut(LANES).zip(&tiles.0) {
+                unpack(&tile.row(channel)[t], values);
+            }
+            spectrum[bins.min(tiles.0.len() * LANES)..].fill(Complex32::ZERO);
+            spectrum[0].im = 0.0;
+            if size.is_multiple_of(2) {
+                spectrum[bins - 1].im = 0.0;
+            }
+            fft.process_with_scratch(&mut spectrum, &mut frame, &mut scratch).expect("the edge bins are real");
+            let (inside, part) = self.overlap(t, start, out.len());
+            let targets = out[part.clone()].iter_mut().zip(&mut coverage[part]);
+            for ((sum, covered), (sample, weight)) in
+                targets.zip(frame[inside.clone()].iter().zip(&self.window[inside]))
+            {
+                *sum += sample * weight;
+                *covered += weight * weight;
+            }
+        }
+        out.iter_mut().zip(coverage).for_each(|(sum, covered)| *sum /= covered * size as f32);
+    }
+
+    /// Where frame `t` meets the `length` samples from `start` on: as a range of the frame, and of those samples.
+    fn overlap(&self, t: usize, start: usize, length: usize) -> (Range<usize>, Range<usize>) {
+        let (frame, part) = (t * self.hop, start + self.size() / 2);
+        let (from, to) = (frame.max(part), (frame + self.size()).min(part + length));
+        if from < to { (from - frame..to - frame, from - part..to - part) } else { (0..0, 0..0) }
+    }
+}
+
+/// Full tiles take a loop of fixed length, which the compiler turns into shuffles.
+#[inline(always)]
+fn pack(values: &[Complex32], lanes: &mut ComplexLanes) {
+    match values.as_array::<LANES>() {
+        Some(values) => (0..LANES).for_each(|lane| lanes.set(lane, values[lane])),
+        None => values.iter().enumerate().for_each(|(lane, &value)| lanes.set(lane, value)),
+    }
+}
+
+#[inline(always)]
+fn unpack(lanes: &ComplexLanes, values: &mut [Complex32]) {
+    match values.as_mut_array::<LANES>() {
+        Some(values) => (0..LANES).for_each(|lane| values[lane] = lanes.get(lane)),
+        None => values.iter_mut().enumerate().for_each(|(lane, value)| *value = lanes.get(lane)),
+    }
+}

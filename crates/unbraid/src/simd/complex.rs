@@ -1,0 +1,145 @@
+//! Complex vectors, with real and imaginary parts kept apart.
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+use fearless_simd::{mask32x16, prelude::*};
+use num_complex::Complex32;
+
+use super::{LANES, Lanes, Vector};
+
+/// A complex vector in memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ComplexLanes {
+    pub re: Lanes,
+    pub im: Lanes,
+}
+
+impl ComplexLanes {
+    #[inline(always)]
+    pub fn from_fn(value: impl Fn(usize) -> Complex32) -> Self {
+        let mut lanes = Self::default();
+        (0..LANES).for_each(|lane| lanes.set(lane, value(lane)));
+        lanes
+    }
+
+    #[inline(always)]
+    pub fn splat(value: Complex32) -> Self {
+        Self::from_fn(|_| value)
+    }
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> Complex<S> {
+        Complex { re: self.re.load(simd), im: self.im.load(simd) }
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, value: Complex<S>) {
+        self.re.store(value.re);
+        self.im.store(value.im);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> Complex32 {
+        Complex32::new(self.re[lane], self.im[lane])
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, value: Complex32) {
+        (self.re[lane], self.im[lane]) = (value.re, value.im);
+    }
+}
+
+/// A complex vector in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Complex<S: Simd> {
+    pub re: Vector<S>,
+    pub im: Vector<S>,
+}
+
+impl<S: Simd> Complex<S> {
+    #[inline(always)]
+    pub fn real(re: Vector<S>) -> Self {
+        Self { re, im: Vector::splat(re.simd, 0.0) }
+    }
+
+    #[inline(always)]
+    pub fn splat(simd: S, re: f32) -> Self {
+        Self::real(Vector::splat(simd, re))
+    }
+
+    #[inline(always)]
+    pub fn conj(self) -> Self {
+        Self { re: self.re, im: -self.im }
+    }
+
+    /// `|self|²`
+    #[inline(always)]
+    pub fn power(self) -> Vector<S> {
+        self.re.mul_add(self.re, self.im * self.im)
+    }
+
+    #[inline(always)]
+    pub fn recip(self) -> Self {
+        self.conj() * self.power().recip()
+    }
+
+    /// `self + a b`
+    #[inline(always)]
+    pub fn plus(self, a: Self, b: Self) -> Self {
+        Self {
+            re: (-a.im).mul_add(b.im, a.re.mul_add(b.re, self.re)),
+            im: a.im.mul_add(b.re, a.re.mul_add(b.im, self.im)),
+        }
+    }
+
+    /// `self` in the lanes of `mask`, and `other` in the rest.
+    #[inline(always)]
+    pub fn or(self, other: Self, mask: mask32x16<S>) -> Self {
+        Self { re: mask.select(self.re, other.re), im: mask.select(self.im, other.im) }
+    }
+}
+
+impl<S: Simd> Add for Complex<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { re: self.re + other.re, im: self.im + other.im }
+    }
+}
+
+impl<S: Simd> Sub for Complex<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { re: self.re - other.re, im: self.im - other.im }
+    }
+}
+
+impl<S: Simd> Neg for Complex<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self { re: -self.re, im: -self.im }
+    }
+}
+
+impl<S: Simd> Mul for Complex<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self { re: self.re.mul_sub(other.re, self.im * other.im), im: self.re.mul_add(other.im, self.im * other.re) }
+    }
+}
+
+impl<S: Simd> Mul<Vector<S>> for Complex<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, factor: Vector<S>) -> Self {
+        Self { re: self.re * factor, im: self.im * factor }
+    }
+}

@@ -1,0 +1,86 @@
+//! Vector primitives, written once and dispatched at run time.
+//!
+//! A vector is always 64 bytes: one AVX-512 register, two AVX2 ones or four NEON ones. Its lanes hold neighbouring
+//! frequency bins, so a kernel reads like the scalar formula for one bin and needs no sum across lanes.
+
+mod complex;
+mod lanes;
+mod matrix;
+mod ordered;
+
+use std::sync::LazyLock;
+
+use fearless_simd::Level;
+
+pub(crate) use complex::{Complex, ComplexLanes};
+pub(crate) use lanes::{LANES, Lanes, Real, Vector, exp, ln, transpose};
+pub(crate) use matrix::{Cholesky, Matrix};
+pub(crate) use ordered::sum_in_order;
+
+/// The widest instruction set of this processor, unless `UNBRAID_SIMD` is `avx2` or `baseline`. That variable lets
+/// tests and benchmarks reach the code that other processors run.
+pub(crate) static LEVEL: LazyLock<Level> = LazyLock::new(|| match std::env::var("UNBRAID_SIMD").as_deref() {
+    Ok("baseline") => Level::baseline(),
+    #[cfg(target_arch = "x86_64")]
+    Ok("avx2") => Level::new().as_avx2().map_or(Level::baseline(), Level::Avx2),
+    _ => Level::new(),
+});
+
+/// Evaluates an expression with the token of the chosen instruction set.
+///
+/// With `CAP = channels` it also binds a constant that is at least `channels`, for arrays on the stack. See [`size`].
+macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!(*$crate::simd::LEVEL, $simd => $body)
+    };
+    ($simd:ident, $cap:ident = $channels:expr => $body:expr) => {
+        match $channels {
+            2 => $crate::simd::vectorised!(@fixed $simd, $cap = 2, $body),
+            3 => $crate::simd::vectorised!(@fixed $simd, $cap = 3, $body),
+            4 => $crate::simd::vectorised!(@fixed $simd, $cap = 4, $body),
+            ..=8 => $crate::simd::vectorised!(@fixed $simd, $cap = 8, $body),
+            _ => $crate::simd::vectorised!(@fixed $simd, $cap = $crate::simd::MAX_CHANNELS, $body),
+        }
+    };
+    (@fixed $simd:ident, $cap:ident = $value:expr, $body:expr) => {{
+        const $cap: usize = $value;
+        $crate::simd::vectorised!($simd => $body)
+    }};
+}
+pub(crate) use vectorised;
+
+/// The most channels that one separation can use.
+pub const MAX_CHANNELS: usize = 16;
+
+/// The channel count, as a compile-time constant for two to four channels so that their loops unroll.
+#[inline(always)]
+pub(crate) fn size<const CAP: usize>(channels: usize) -> usize {
+    if CAP <= 4 { CAP } else { channels.min(CAP) }
+}
+
+/// Whether the registers hold enough vectors to work on eight frames at once.
+#[inline(always)]
+pub(crate) fn roomy<S: fearless_simd::Simd>() -> bool {
+    <S::f32s as fearless_simd::SimdBase<S>>::LEN == LANES
+}
+
+/// Runs `$body` for `$start` in steps of the constant `$group` over `0..$count`, and singly over what is left.
+macro_rules! in_groups {
+    ($simd:ty, $count:expr, |$start:ident, $group:ident| $body:expr) => {{
+        let (count, mut $start) = ($count, 0);
+        if $crate::simd::roomy::<$simd>() {
+            $crate::simd::in_groups!(@run count, $start, $group = 8, $body);
+        } else {
+            $crate::simd::in_groups!(@run count, $start, $group = 2, $body);
+        }
+        $crate::simd::in_groups!(@run count, $start, $group = 1, $body);
+    }};
+    (@run $count:ident, $start:ident, $group:ident = $value:expr, $body:expr) => {{
+        const $group: usize = $value;
+        while $count - $start >= $group {
+            $body;
+            $start += $group;
+        }
+    }};
+}
+pub(crate) use in_groups;

@@ -1,0 +1,132 @@
+//! The weighted covariances that every demixing rule works from.
+//!
+//! They are sums over the current outputs `y = W x`, not over x. Those matrices are close to diagonal once the sources
+//! begin to part, so `f32` is enough where covariances of x would need `f64`. A rule then starts from the identity, and
+//! its result is a left factor of W.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use crate::signal::Tile;
+use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, in_groups, size, vectorised};
+
+/// `V_n[j][j]` is raised by this share for `j != n`, which is more than the sums' rounding error, so that `V_n` stays
+/// positive definite when channels are copies of each other. The added term vanishes at the current W: the cost is
+/// still majorised, and the fixed points are the same.
+const DAMPING: f32 = 2e-6;
+
+/// `V_n = mean_t phi_nt (y_t y_t^H + eps W W^H)` for every source n, in one tile.
+pub(crate) struct Covariances {
+    /// Entry (i, j) of `V_n` for `j <= i`, at `(i (i + 1) / 2 + j) M + n`.
+    entries: Vec<ComplexLanes>,
+    channels: usize,
+}
+
+impl Covariances {
+    pub fn new(channels: usize) -> Self {
+        Self { entries: vec![ComplexLanes::default(); channels * channels * (channels + 1) / 2], channels }
+    }
+
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    /// `weights` holds phi, as a row of frames for each source.
+    pub fn measure(&mut self, outputs: &Tile, weights: &[Lanes], demixing: &[ComplexLanes], floor: &Lanes) {
+        let entries = &mut self.entries;
+        vectorised!(simd, CAP = self.channels => measure::<_, CAP>(simd, outputs, weights, demixing, floor, entries));
+    }
+
+    /// `V_n`
+    #[inline(always)]
+    pub fn of<S: Simd, const CAP: usize>(&self, simd: S, n: usize) -> Matrix<S, CAP> {
+        let m = size::<CAP>(self.channels);
+        let mut v = Matrix::zeros(simd, m);
+        for i in 0..m {
+            for j in 0..=i {
+                v[i][j] = self.entries[(i * (i + 1) / 2 + j) * m + n].load(simd);
+                v[j][i] = v[i][j].conj();
+            }
+        }
+        v
+    }
+}
+
+#[simd]
+fn measure<S: Simd, const CAP: usize>(
+    simd: S,
+    y: &Tile,
+    weights: &[Lanes],
+    demixing: &[ComplexLanes],
+    floor: &Lanes,
+    entries: &mut [ComplexLanes],
+) {
+    let (m, frames) = (size::<CAP>(y.channels), y.frames);
+    let entries = &mut entries[..m * m * (m + 1) / 2];
+    entries.fill(ComplexLanes::default());
+    let mut totals = [Vector::splat(simd, 0.0); CAP];
+    in_groups!(S, frames, |t, GROUP| add_frames::<S, CAP, GROUP>(simd, y, weights, t, &mut totals, entries));
+
+    let w = Matrix::<S, CAP>::load(simd, m, demixing);
+    let mean = Vector::splat(simd, 1.0 / frames as f32);
+    for i in 0..m {
+        for j in 0..i + 1 {
+            let noise = w.inner(&w[j], &w[i]) * floor.load(simd);
+            for n in 0..m {
+                let entry = &mut entries[(i * (i + 1) / 2 + j) * m + n];
+                let value = (entry.load(simd) + noise * totals[n]) * mean;
+                let damping = if i == n { 1.0 } else { 1.0 + DAMPING };
+                entry.store(if i == j { Complex::real(value.re * damping) } else { value });
+            }
+        }
+    }
+}
+
+/// Adds `phi_nt y_it conj(y_jt)` to the entries, and `phi_nt` to `totals`, for a group of frames from `t` on.
+#[inline(always)]
+fn add_frames<S: Simd, const CAP: usize, const GROUP: usize>(
+    simd: S,
+    y: &Tile,
+    weights: &[Lanes],
+    t: usize,
+    totals: &mut [Vector<S>; CAP],
+    entries: &mut [ComplexLanes],
+) {
+    let m = size::<CAP>(y.channels);
+    let mut phi = [&weights[..GROUP].as_chunks::<GROUP>().0[0]; CAP];
+    let mut rows = [&y.values[..GROUP].as_chunks::<GROUP>().0[0]; CAP];
+    for n in 0..m {
+        phi[n] = weights[n * y.frames + t..].first_chunk().expect("a whole group");
+        rows[n] = y.values[n * y.frames + t..].first_chunk().expect("a whole group");
+        for g in 0..GROUP {
+            totals[n] += phi[n][g].load(simd);
+        }
+    }
+    let mut products = [Complex::splat(simd, 0.0); GROUP];
+    for i in 0..m {
+        let entries = &mut entries[i * (i + 1) / 2 * m..][..(i + 1) * m];
+        for j in 0..i {
+            for g in 0..GROUP {
+                products[g] = rows[i][g].load(simd) * rows[j][g].load(simd).conj();
+            }
+            for (entry, phi) in entries[j * m..][..m].iter_mut().zip(&phi) {
+                let mut sum = entry.load(simd);
+                for g in 0..GROUP {
+                    sum.re = products[g].re.mul_add(phi[g].load(simd), sum.re);
+                    sum.im = products[g].im.mul_add(phi[g].load(simd), sum.im);
+                }
+                entry.store(sum);
+            }
+        }
+        for g in 0..GROUP {
+            products[g].re = rows[i][g].load(simd).power();
+        }
+        for (entry, phi) in entries[i * m..].iter_mut().zip(&phi) {
+            let mut sum = entry.re.load(simd);
+            for g in 0..GROUP {
+                sum = products[g].re.mul_add(phi[g].load(simd), sum);
+            }
+            entry.re.store(sum);
+        }
+    }
+}

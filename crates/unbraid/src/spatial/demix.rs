@@ -1,0 +1,96 @@
+//! The one demixing loop. AuxIVA and ILRMA are this loop with a [`SourceModel`] and an [`Update`].
+
+use rayon::prelude::*;
+
+use super::{Band, Covariances, SourceModel, Update};
+use crate::Result;
+use crate::context::Stage;
+use crate::simd::{ComplexLanes, Lanes, sum_in_order};
+
+/// A source model at work on a range of bins. Both continue from whatever state they are in.
+pub(crate) struct Demixer<'a, M: SourceModel> {
+    pub bands: &'a mut [Band],
+    /// One for each band.
+    pub locals: &'a mut [M::Local],
+    pub model: &'a mut M,
+    /// Advanced by one step in each iteration.
+    pub stage: &'a Stage<'a>,
+}
+
+/// What one thread needs for one band at a time.
+struct Scratch {
+    rows: Vec<Lanes>,
+    covariances: Covariances,
+    factor: Vec<ComplexLanes>,
+}
+
+impl<M: SourceModel> Demixer<'_, M> {
+    /// Iterations of a source-model update followed by a sweep of `update`.
+    ///
+    /// Each sweep shares its pass over the data with the next iteration's model update.
+    pub fn iterate(&mut self, update: Update, iterations: usize) -> Result<()> {
+        if iterations > 0 {
+            self.pass(None, true);
+        }
+        for left in (0..iterations).rev() {
+            self.pass(Some(update), left > 0);
+            self.stage.advance(1)?;
+        }
+        Ok(())
+    }
+
+    /// Sweeps of `update` alone.
+    pub fn steer(&mut self, update: Update, iterations: usize) -> Result<()> {
+        for _ in 0..iterations {
+            self.pass(Some(update), false);
+            self.stage.advance(1)?;
+        }
+        Ok(())
+    }
+
+    /// Iterations of the source model alone.
+    pub fn learn(&mut self, iterations: usize) -> Result<()> {
+        for _ in 0..iterations {
+            self.pass(None, true);
+            self.stage.advance(1)?;
+        }
+        Ok(())
+    }
+
+    /// The model's cost less `T sum_f ln |det W_f|²`. No iteration raises it.
+    pub fn cost(&self) -> f64 {
+        let log_dets: Vec<f64> = self.bands.par_iter().map(|band| band.mixing().1.total(band.bins())).collect();
+        self.model.cost(self.bands, self.locals) - self.bands[0].frames() as f64 * log_dets.iter().sum::<f64>()
+    }
+
+    /// Visits every band once: a sweep of `update` if there is one, then the model sees the outputs if it is to `learn`.
+    fn pass(&mut self, update: Option<Update>, learn: bool) {
+        let (m, frames) = (self.bands[0].channels(), self.bands[0].frames());
+        let model = &*self.model;
+        let scratch = || Scratch {
+            rows: vec![Lanes::default(); m * frames],
+            covariances: Covariances::new(m),
+            factor: vec![ComplexLanes::default(); m * m],
+        };
+        let visit = |scratch: &mut Scratch, band: &mut Band, local: &mut M::Local, sums: &mut [Lanes]| {
+            if let Some(update) = update {
+                for (source, weights) in scratch.rows.chunks_exact_mut(frames).enumerate() {
+                    model.weights(source, band, local, weights);
+                }
+                scratch.covariances.measure(&band.outputs, &scratch.rows, &band.demixing, &band.floor);
+                update.sweep(&scratch.covariances, &mut scratch.factor);
+                band.apply(&scratch.factor);
+            }
+            for (source, sums) in sums.chunks_exact_mut(model.sums_per_source().max(1)).enumerate() {
+                let power = &mut scratch.rows[..frames];
+                band.power(source, power);
+                model.observe(source, power, band.bins(), local, sums);
+            }
+        };
+        let length = if learn { m * model.sums_per_source() } else { 0 };
+        let sums = sum_in_order(self.bands, self.locals, m * frames, length, scratch, visit);
+        if learn {
+            self.model.finish(&sums, self.bands.iter().map(Band::bins).sum());
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A source model whose variances are given.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use rayon::prelude::*;
+
+use super::{GaussianTerm, SourceModel, sum_of_terms};
+use crate::signal::{Tile, Tiles};
+use crate::simd::{Lanes, Vector, vectorised};
+use crate::spatial::Band;
+
+/// Each `y_nft` is Gaussian with a known variance. A band's local parameters are phi, a row of frames for each source.
+pub(crate) struct Guided;
+
+impl Guided {
+    /// Each band's phi, from estimates of the sources.
+    ///
+    /// The variance is an estimate's power over three bins, with a floor 27 dB below its mean in time: the estimate's
+    /// valleys are mostly its own error.
+    pub fn weights(estimates: Tiles) -> Vec<Vec<Lanes>> {
+        let frames = estimates.frames();
+        let powers: Vec<_> = estimates.0.into_par_iter().map(|tile: Tile| tile.powers()).collect();
+        let silence = vec![Lanes::default(); powers[0].len()];
+        let of_band = |index: usize| {
+            let around = [index.wrapping_sub(1), index, index + 1].map(|i| &powers.get(i).unwrap_or(&silence)[..]);
+            vectorised!(simd => precisions(simd, around, frames))
+        };
+        (0..powers.len()).into_par_iter().map(of_band).collect()
+    }
+}
+
+impl SourceModel for Guided {
+    type Local = Vec<Lanes>;
+
+    fn weights(&self, source: usize, _: &Band, phi: &Vec<Lanes>, weights: &mut [Lanes]) {
+        weights.copy_from_slice(&phi[source * weights.len()..][..weights.len()]);
+    }
+
+    fn cost(&self, bands: &[Band], locals: &[Vec<Lanes>]) -> f64 {
+        sum_of_terms(self, bands, locals, GaussianTerm)
+    }
+}
+
+#[simd]
+fn precisions<S: Simd>(simd: S, [below, own, above]: [&[Lanes]; 3], frames: usize) -> Vec<Lanes> {
+    let mut weights = own.to_vec();
+    for ((weight, below), above) in weights.iter_mut().zip(below).zip(above) {
+        let own = weight.load(simd);
+        weight.store(below.load(simd).slide::<15>(own) + own + own.slide::<1>(above.load(simd)));
+    }
+    for row in weights.chunks_exact_mut(frames) {
+        let mut sum = Vector::splat(simd, 1e-20);
+        for power in &*row {
+            sum += power.load(simd);
+        }
+        let scale = sum.recip() * frames as f32;
+        for weight in row {
+            weight.store(weight.load(simd).mul_add(scale, 2e-3).recip());
+        }
+    }
+    weights
+}

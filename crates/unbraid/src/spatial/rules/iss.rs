@@ -1,0 +1,36 @@
+//! Iterative source steering (Scheibler and Ono 2020).
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use crate::simd::{ComplexLanes, Matrix};
+use crate::spatial::Covariances;
+
+/// For each n in turn, with `d_j = w_n^H V_j w_n`: every other row j loses `w_j^H V_j w_n / d_j` times row n, and row n
+/// is divided by `sqrt(d_n)`.
+#[simd]
+pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &mut [ComplexLanes]) {
+    let mut w = Matrix::<S, CAP>::identity(simd, v.channels());
+    let m = w.size();
+    for n in 0..m {
+        let row = w[n];
+        for j in 0..m {
+            let v = v.of::<S, CAP>(simd, j);
+            let weighted = v.combine(&row);
+            // Rounding must not take d to zero or below.
+            let d = w.inner(&row, &weighted).re.max(v[n][n].re * row[n].power() * f32::EPSILON);
+            if j == n {
+                let scale = d.sqrt().recip();
+                for i in 0..m {
+                    w[n][i] = row[i] * scale;
+                }
+            } else {
+                let share = -(w.inner(&weighted, &w[j]) * d.recip());
+                for i in 0..m {
+                    w[j][i] = w[j][i].plus(share, row[i]);
+                }
+            }
+        }
+    }
+    w.store(out);
+}
