@@ -1,0 +1,66 @@
+"""Write what ssspy and mir_eval give on small inputs, for the tests in crates/unbraid/tests to compare with.
+
+The tests make the same inputs from the same generator, so only results are stored.
+"""
+
+import json
+import math
+import warnings
+from typing import Any
+
+import mir_eval
+import numpy as np
+from common import ROOT, Signals
+from ssspy.bss.ilrma import GaussILRMA
+from ssspy.bss.iva import AuxGaussIVA, AuxLaplaceIVA
+
+BINS, FRAMES, BASES = 5, 21, 2
+
+
+def noise(seed: int, *shape: int) -> Signals:
+    """Uniform on [-0.5, 0.5) and exact in single precision: `Noise` in the tests."""
+    state, values = seed, []
+    for _ in range(math.prod(shape)):
+        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+        values.append((state >> 48) / 2**16 - 0.5)
+    return np.reshape(values, shape)
+
+
+def one_iteration(method: str, update: str, channels: int) -> list[float]:
+    """Each source's image in the first frame of every bin, as real and imaginary parts."""
+    x = noise(1, channels, BINS, FRAMES) + 1j * noise(2, channels, BINS, FRAMES)
+    options: dict[str, Any] = {"spatial_algorithm": update, "record_loss": False}
+    if channels == 2:
+        options["pair_selector"] = lambda _: [(0, 1)]  # its default would update the one pair twice
+    if method == "ilrma":
+        start = {"basis": noise(3, channels, BINS, BASES) + 1, "activation": noise(4, channels, BASES, FRAMES) + 1}
+        y = GaussILRMA(BASES, **options)(x, n_iter=1, **start)
+    else:
+        y = {"laplace": AuxLaplaceIVA, "gaussian": AuxGaussIVA}[method](**options)(x, n_iter=1)
+    return [round(float(part), 6) for value in y[..., 0].ravel() for part in (value.real, value.imag)]
+
+
+def scores(channels: int) -> dict[str, list[float]]:
+    """Three coloured sources. Each estimate is the next source, with an echo, crosstalk and noise."""
+    truth = noise(5, 3, channels, 6000)
+    truth += np.roll(truth, 1, axis=2)
+    target = np.roll(truth, -1, axis=0)
+    estimates = target + np.roll(target, 9, axis=2) / 4 + truth / 8 + noise(6, 3, channels, 6000) / 16
+    if channels == 1:
+        figures = mir_eval.separation.bss_eval_sources(truth[:, 0], estimates[:, 0])
+    else:
+        figures = mir_eval.separation.bss_eval_images(truth.transpose(0, 2, 1), estimates.transpose(0, 2, 1))
+    names = ["sdr", *(["isr"] if channels > 1 else []), "sir", "sar", "estimate"]
+    return {name: values.round(6).tolist() for name, values in zip(names, figures, strict=True)}
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", category=FutureWarning)
+    entries: dict[str, object] = {f"score {channels}": scores(channels) for channels in (1, 2)}
+    for name in "laplace", "gaussian", "ilrma":
+        for rule in "IP", "IP2", "ISS":
+            # Between pairs, ssspy's AuxIVA renews its weights. That differs from one sweep unless there is one pair.
+            count = 2 if rule == "IP2" and name != "ilrma" else 3
+            entries[f"{name} {rule} {count}"] = one_iteration(name, rule, count)
+    lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
+    (ROOT / "crates/unbraid/tests/peers.json").write_text(f"{{\n{lines}\n}}\n")

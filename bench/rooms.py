@@ -1,0 +1,42 @@
+"""Simulated rooms, by the image-source method of pyroomacoustics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyroomacoustics as pra
+from common import Signals
+from scipy.signal import fftconvolve
+
+
+@dataclass
+class Room:
+    size: tuple[float, float, float]
+    """Metres."""
+    reverberation: float
+    """Seconds, by Sabine's formula."""
+    spacing: float
+    """Metres between neighbouring microphones. They stand on a circle near the middle of the room."""
+    places: list[tuple[float, float]]
+    """Each source's angle in degrees and distance in metres."""
+
+    def record(self, sources: list[Signals], rate: int, rng: np.random.Generator) -> tuple[Signals, Signals]:
+        """The mixture, with sensor noise 50 dB down, and each source as the first microphone hears it."""
+        absorption, order = pra.inverse_sabine(self.reverberation, self.size)
+        material = pra.Material(absorption)
+        room = pra.ShoeBox(self.size, fs=rate, materials=material, max_order=min(order, 45), air_absorption=True)
+        count, centre = len(sources), np.array([0.47 * self.size[0], 0.44 * self.size[1], 1.2])
+
+        def around(degrees: float, distance: float, height: float) -> Signals:
+            offset = [distance * np.cos(np.radians(degrees)), distance * np.sin(np.radians(degrees)), height]
+            return np.clip(centre + offset, 0.3, np.array(self.size) - 0.3)
+
+        radius = self.spacing / (2 * np.sin(np.pi / count))
+        room.add_microphone_array(np.stack([around(360 * mic / count, radius, 0) for mic in range(count)], axis=1))
+        for angle, distance in self.places:
+            room.add_source(around(angle, distance, 0.3))
+        room.compute_rir()
+        length = len(sources[0])
+        images = np.array([[fftconvolve(dry, mic[n])[:length] for mic in room.rir] for n, dry in enumerate(sources)])
+        images /= images[:, :1].std(axis=2, keepdims=True)
+        mix = images.sum(0)
+        return mix + 10**-2.5 * mix.std() * rng.standard_normal(mix.shape), images[:, 0]

@@ -1,0 +1,46 @@
+"""Make a folder of scenes for `corpus.py`: `scenes.py FOLDER [SEED]`. Each seed gives other words, tunes and rooms."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from common import write_scene
+from rooms import Room
+from sounds import INSTRUMENTS, play, talk
+
+# Kind, sources, seconds and sample rate.
+SCENES = [
+    *[("speech", 2, duration, 16000) for duration in (2, 3, 5, 10, 10, 20, 45)],
+    *[("speech", 2, 10, rate) for rate in (8000, 22050, 44100, 48000)],
+    *[("speech", count, duration, 16000) for count, duration in ((3, 5), (3, 12), (4, 15), (6, 20), (8, 25))],
+    *[("music", 2, duration, 16000) for duration in (5, 12, 30)],
+    *[("music", count, 12, rate) for count, rate in ((2, 44100), (2, 48000), (2, 96000), (3, 16000), (3, 48000))],
+]
+
+
+def random_room(count: int, rng: np.random.Generator) -> Room:
+    # Two microphones cannot tell front from back.
+    span = 180 if count == 2 else 360
+    angles = (np.arange(count) + rng.uniform(0.15, 0.85, count)) * span / count
+    return Room(
+        size=(rng.uniform(4.5, 8), rng.uniform(4, 6.5), rng.uniform(2.6, 3.3)),
+        reverberation=rng.uniform(0.15, 0.6),
+        spacing=rng.choice([0.04, 0.06, 0.1, 0.2, 0.5]),
+        places=[(angle, rng.uniform(0.9, 2)) for angle in angles],
+    )
+
+
+def make(folder: Path, rng: np.random.Generator) -> None:
+    for kind, count, duration, rate in SCENES:
+        sound, choices = (talk, max(count, 6)) if kind == "speech" else (play, len(INSTRUMENTS))
+        sources = [sound(int(who), duration, rate, rng) for who in rng.choice(choices, count, replace=False)]
+        room = random_room(count, rng)
+        name = f"{kind}{count}-{duration}s-{rate // 1000}k-{100 * room.spacing:.0f}cm-{1000 * room.reverberation:.0f}ms"
+        write_scene(folder / name, *room.record(sources, rate, rng), rate)
+        print(name, flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    make(Path(sys.argv[1]), np.random.default_rng(int(sys.argv[2]) if sys.argv[2:] else 0))
