@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import soundfile as sf
 from numpy.typing import NDArray
+from scipy.signal import fftconvolve
 
 Signals = NDArray[np.float64]
 """Shape (channels, samples)."""
@@ -53,8 +54,6 @@ def write_scene(folder: Path, mix: Signals, truth: Signals, rate: int) -> None:
 
 def synthetic(channels: int, duration: float, rate: int) -> tuple[Signals, Signals]:
     """A mixture and its truth for timing: noises that swell and fade, through random decaying filters."""
-    from scipy.signal import fftconvolve
-
     rng, length, taps = np.random.default_rng(0), int(duration * rate), rate // 10
     swells = rng.random((channels, int(8 * duration) + 2)) ** 4
     envelopes = [np.interp(np.linspace(0, len(swell) - 1, length), np.arange(len(swell)), swell) for swell in swells]

@@ -1,4 +1,4 @@
-"""Make the bundled example, two synthetic voices talking at once in a simulated room, and the README's picture of it."""
+"""Make the bundled example, two synthetic voices at once in a simulated room, and the README's picture of it."""
 
 import shutil
 import tempfile

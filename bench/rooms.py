@@ -28,7 +28,7 @@ class Room:
 
         def around(degrees: float, distance: float, height: float) -> Signals:
             offset = [distance * np.cos(np.radians(degrees)), distance * np.sin(np.radians(degrees)), height]
-            return np.clip(centre + offset, 0.3, np.array(self.size) - 0.3)
+            return np.array(np.clip(centre + offset, 0.3, np.array(self.size) - 0.3))
 
         radius = self.spacing / (2 * np.sin(np.pi / count))
         room.add_microphone_array(np.stack([around(360 * mic / count, radius, 0) for mic in range(count)], axis=1))

@@ -34,7 +34,8 @@ def compare(name: str, mix: Signals, truth: Signals, rate: int, folder: Path) ->
         seconds(lambda: fast_bss_eval.bss_eval_sources(*map(torch.from_numpy, load())), runs=3),
     )
     own, error = seconds(ours, runs=7), abs(found - wanted[:3]).max()
-    return f"| {name} | {own:.3f} s | {fast:.3f} s ({fast / own:.0f}x) | {slow:.2f} s ({slow / own:.0f}x) | {error:.0e} dB |"
+    peers = " | ".join(f"{theirs:.2f} s ({theirs / own:.0f}x)" for theirs in (fast, slow))
+    return f"| {name} | {own:.3f} s | {peers} | {error:.0e} dB |"
 
 
 if __name__ == "__main__":

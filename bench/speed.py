@@ -113,7 +113,7 @@ def row(case: Case, folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    run_torchiva(np.random.default_rng(0).standard_normal((2, 9, 40)) + 0j, CASES[0])  # torch starts up on first use
+    run_torchiva(np.random.default_rng(0).random((2, 9, 40)).astype(np.complex128), CASES[0])  # starts torch up
     print("| Work | unbraid |", " | ".join(PEERS), "| unbraid's default |\n" + "|---" * 6 + "|")
     for chosen in [CASES[int(number) - 1] for number in sys.argv[1:]] or CASES:
         with tempfile.TemporaryDirectory() as temporary:

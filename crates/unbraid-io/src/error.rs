@@ -27,7 +27,7 @@ pub enum Problem {
     #[error("this is not a file")]
     NotAFile,
     #[error(
-        "this is not audio in a format that unbraid reads (WAV, FLAC, AIFF, CAF or MP3); if it is audio, convert it with \
+        "this is not audio in a format that unbraid reads (WAV or FLAC); if it is audio, convert it with \
          `ffmpeg -i INPUT -c:a pcm_f32le OUTPUT.wav`"
     )]
     Unsupported,

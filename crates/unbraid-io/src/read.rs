@@ -21,7 +21,7 @@ pub struct Recording {
     pub cut_short: bool,
 }
 
-/// Reads a whole WAV, FLAC, AIFF, CAF or MP3 file.
+/// Reads a whole WAV or FLAC file.
 pub fn read(path: &Path) -> Result<Recording> {
     read_any(path).map_err(|problem| problem.at(path))
 }
@@ -53,7 +53,8 @@ fn decode(file: File) -> std::result::Result<Recording, Problem> {
     let (id, declared) = (track.id, track.num_frames);
 
     let (mut channels, mut block): (Vec<Vec<f32>>, Vec<Vec<f32>>) = Default::default();
-    let (mut rate, mut next) = (None, None);
+    // A stream of unknown length may have been joined part way.
+    let (mut rate, mut next) = (None, declared.map(|_| 0));
     loop {
         let packet = match format.next_packet() {
             Ok(Some(packet)) if packet.track_id == id => packet,
@@ -64,7 +65,7 @@ fn decode(file: File) -> std::result::Result<Recording, Problem> {
         };
         // The reader skips blocks whose checksum fails, which would shift all that follows.
         if next.is_some_and(|next| next != packet.pts.get()) {
-            let seconds = channels[0].len() as f64 / f64::from(rate.unwrap_or(1));
+            let seconds = channels.first().map_or(0, Vec::len) as f64 / f64::from(rate.unwrap_or(1));
             return Err(Problem::Damaged(format!("audio is missing after {seconds:.2} s")));
         }
         next = Some(packet.pts.get().saturating_add_unsigned(packet.block_dur().get()));

@@ -22,3 +22,12 @@ impl Random {
         (0..count).map(|_| Lanes::from_fn(|_| T::from(0.01 + 0.99 * self.uniform()))).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_seed_always_gives_the_same_numbers() {
+        let mut random = super::Random::new(0);
+        assert_eq!([random.uniform(), random.uniform()], [0.6546971, 0.7090754]);
+    }
+}

@@ -19,7 +19,7 @@ use crate::{Usage, terminal};
   unbraid separate left.wav right.wav    takes two mono files as the microphones
   unbraid separate duet.flac --mic all   keeps each source in stereo")]
 pub struct Arguments {
-    /// One multichannel file, or one mono file for each microphone (WAV, FLAC, AIFF, CAF or MP3)
+    /// One multichannel file, or one mono file for each microphone (WAV or FLAC)
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Where to make the output folder, which is named after the first input

@@ -122,6 +122,9 @@ impl Stft {
 
     /// From `(channels, bins, frames)` to `(channels, length)`.
     pub fn inverse(&self, spectrogram: ArrayView3<Complex32>, length: usize) -> Result<Array2<f32>> {
+        if spectrogram.is_empty() {
+            return Err(Error::Empty);
+        }
         let (channels, bins, frames) = spectrogram.dim();
         Error::check_equal("bins", self.bins(), bins)?;
         Error::check_equal("frames", self.frames(length), frames)?;
@@ -173,7 +176,7 @@ impl Stft {
     /// The signal of each channel. Bins that `tiles` lacks count as zero.
     pub(crate) fn synthesise(&self, tiles: &Tiles, length: usize) -> Vec<Vec<f32>> {
         // Each sample adds its frames in order, so the length of a segment cannot change the result.
-        let jobs = (2 * rayon::current_num_threads()).div_ceil(tiles.channels().max(1));
+        let jobs = (2 * rayon::current_num_threads()).div_ceil(tiles.channels());
         let segment = length.div_ceil(jobs).clamp(4 * self.size(), 32 * self.size());
         let channel = |channel| {
             let mut samples = vec![0.0; length];

@@ -13,7 +13,9 @@ use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, in_groups, size,
 /// `V_n[j][j]` is raised by this share for `j != n`, which is more than the sums' rounding error, so that `V_n` stays
 /// positive definite when channels are copies of each other. The added term vanishes at the current W: the cost is
 /// still majorised, and the fixed points are the same.
-const DAMPING: f32 = 2e-6;
+fn damping(frames: usize) -> f32 {
+    8.0 * f32::EPSILON * (frames as f32).sqrt()
+}
 
 /// `V_n = mean_t phi_nt (y_t y_t^H + eps W W^H)` for every source n, in one tile.
 pub(crate) struct Covariances {
@@ -68,14 +70,14 @@ fn measure<S: Simd, const CAP: usize>(
     in_groups!(S, frames, |t, GROUP| add_frames::<S, CAP, GROUP>(simd, y, weights, t, &mut totals, entries));
 
     let w = Matrix::<S, CAP>::load(simd, m, demixing);
-    let mean = Vector::splat(simd, 1.0 / frames as f32);
+    let (mean, raised) = (Vector::splat(simd, 1.0 / frames as f32), 1.0 + damping(frames));
     for i in 0..m {
         for j in 0..i + 1 {
             let noise = w.inner(&w[j], &w[i]) * floor.load(simd);
             for n in 0..m {
                 let entry = &mut entries[(i * (i + 1) / 2 + j) * m + n];
                 let value = (entry.load(simd) + noise * totals[n]) * mean;
-                let damping = if i == n { 1.0 } else { 1.0 + DAMPING };
+                let damping = if i == n { 1.0 } else { raised };
                 entry.store(if i == j { Complex::real(value.re * damping) } else { value });
             }
         }

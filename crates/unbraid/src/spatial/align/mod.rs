@@ -95,3 +95,73 @@ pub(crate) fn align(bands: &mut [Band], spacing: f64, known: Option<&Directions>
     });
     steering.fit(&beliefs)
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array3;
+    use num_complex::Complex32;
+
+    use super::*;
+    use crate::random::Random;
+    use crate::signal::Tiles;
+    use crate::simd::LANES;
+
+    const BINS: usize = 300;
+    const SPACING: f64 = 25.0;
+
+    /// Demixes every bin perfectly but in a random order, aligns, and returns the share of bins in the commonest order.
+    fn aligned_share(m: usize, path: impl Fn(usize, usize, usize) -> Complex32, shared_timing: bool) -> f32 {
+        let (mut random, frames) = (Random::new(4), 60);
+        let envelopes = Array3::from_shape_simple_fn((m, BINS, frames), || random.uniform().powi(3));
+        let sources = Array3::from_shape_fn((m, BINS, frames), |(n, f, t)| {
+            envelopes[(n, if shared_timing { 0 } else { f }, t)]
+                * Complex32::new(random.uniform() - 0.5, random.uniform() - 0.5)
+        });
+        let mixture = Array3::from_shape_fn(sources.dim(), |(mic, f, t)| {
+            (0..m).map(|n| path(mic, n, f) * sources[(n, f, t)]).sum()
+        });
+        let mut bands = Band::start(Tiles::from_array(mixture.view()));
+        for (index, band) in bands.iter_mut().enumerate() {
+            let shifts: [usize; LANES] = std::array::from_fn(|_| (random.uniform() * m as f32) as usize);
+            let entry =
+                |i: usize| ComplexLanes::from_fn(|lane| path(i / m, (i % m + shifts[lane]) % m, index * LANES + lane));
+            let shuffled = Band { demixing: (0..m * m).map(entry).collect(), ..band.clone() };
+            band.apply(&shuffled.mixing().0);
+        }
+        align(&mut bands, SPACING, None);
+
+        let outputs = Tiles(bands.into_iter().map(|band| band.outputs).collect()).to_array();
+        let order = |f: usize| -> Vec<usize> {
+            let likeness = |n: usize, j: usize| {
+                (0..frames).map(|t| outputs[(n, f, t)] * sources[(j, f, t)].conj()).sum::<Complex32>().norm()
+            };
+            (0..m).map(|n| (0..m).max_by(|&a, &b| likeness(n, a).total_cmp(&likeness(n, b))).unwrap()).collect()
+        };
+        let orders: Vec<_> = (0..BINS).map(order).collect();
+        orders.iter().map(|a| orders.iter().filter(|&b| a == b).count()).max().unwrap() as f32 / BINS as f32
+    }
+
+    #[test]
+    fn timing_alone_undoes_a_shuffle() {
+        for m in [2, 3, 6] {
+            let scattered = |mic: usize, n: usize, f: usize| {
+                Complex32::cis(Random::new((f * 64 + mic * 8 + n) as u64).uniform() * 6.3)
+            };
+            assert_eq!(aligned_share(m, scattered, true), 1.0, "{m} sources");
+        }
+    }
+
+    #[test]
+    fn delays_alone_undo_a_shuffle_even_with_an_inverted_microphone() {
+        for m in [2, 3] {
+            let delayed = |mic: usize, n: usize, f: usize| {
+                let delay = 3e-4 * mic as f32 * (n as f32 - 0.8);
+                Complex32::from_polar(
+                    if mic == 1 { -1.0 } else { 1.0 },
+                    -6.3 * SPACING as f32 * (f as f32 + 0.5) * delay,
+                )
+            };
+            assert!(aligned_share(m, delayed, false) > 0.9, "{m} sources");
+        }
+    }
+}

@@ -17,8 +17,12 @@ pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &m
         for j in 0..m {
             let v = v.of::<S, CAP>(simd, j);
             let weighted = v.combine(&row);
-            // Rounding must not take d to zero or below.
-            let d = w.inner(&row, &weighted).re.max(v[n][n].re * row[n].power() * f32::EPSILON);
+            // d is held above the rounding error of its own terms.
+            let mut terms = v[0][0].re * row[0].power();
+            for i in 1..m {
+                terms += v[i][i].re * row[i].power();
+            }
+            let d = w.inner(&row, &weighted).re.max(terms * f32::EPSILON);
             if j == n {
                 let scale = d.sqrt().recip();
                 for i in 0..m {

@@ -97,3 +97,42 @@ pub(super) fn smooth<S: Simd>(simd: S, row: &[Lanes], smoothed: &mut [Lanes]) {
         smoothed.store(sum * (1.0 / around.len() as f32));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array3, Axis, s};
+    use num_complex::Complex32;
+
+    use super::*;
+    use crate::random::Random;
+
+    fn spectrogram(random: &mut Random) -> Array3<Complex32> {
+        Array3::from_shape_simple_fn((3, 5, 11), || Complex32::new(random.uniform() - 0.5, random.uniform() - 0.5))
+    }
+
+    #[test]
+    fn masks_equal_their_formulas() {
+        let mut random = Random::new(1);
+        let (y, z, doubt) = (spectrogram(&mut random), spectrogram(&mut random), random.factor::<f32>(3 * 11));
+        let logarithms = doubt.iter().map(|d| Lanes::from_fn(|f| (0.01 * d[f]).ln())).collect();
+        let [mut halved, mut doubted] = [(); 2].map(|()| Tiles::from_array(y.view()));
+        by_power(&mut halved, 0.5);
+        by_doubt(&mut doubted, &[logarithms], &Tiles::from_array(z.view()));
+        let (halved, doubted) = (halved.to_array(), doubted.to_array());
+
+        let power = y.mapv(|y| y.norm_sqr()).sum_axis(Axis(0));
+        for ((n, f, t), value) in y.indexed_iter() {
+            let (p, mixture) = (power[(f, t)], y.slice(s![.., f, t]).sum());
+            assert!((halved[(n, f, t)] - (value + mixture * value.norm_sqr() / p) / 2.0).norm() < 1e-6);
+
+            let around = power.slice(s![f, t.saturating_sub(3)..11.min(t + 4)]).mean().unwrap();
+            let claim = |j: usize| (y[(j, f, t)].norm() * z[(j, f, t)].norm()).powf(1.5);
+            let v = |j| p * claim(j) / (0..3).map(claim).sum::<f32>();
+            let e = |j: usize| 16.0 * around * ((0.01 * doubt[j * 11 + t][f]).powi(2) / (p * around)).powf(2.0 / 3.0);
+            let g = |j| v(j) / (v(j) + e(j));
+            let removed: Complex32 = (0..3).map(|j| y[(j, f, t)] * (1.0 - g(j))).sum();
+            let wanted = value * g(n) + removed * g(n) * e(n) / (0..3).map(|j| g(j) * e(j)).sum::<f32>();
+            assert!((doubted[(n, f, t)] - wanted).norm() < 1e-5);
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! The real binary, as users run it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::{TempDir, tempdir};
+use unbraid::Audio;
+use unbraid_io::{Outputs, read};
+
+/// A working folder that holds the bundled example, as `meeting.flac` and `meeting-truth.flac`.
+struct Desk(TempDir);
+
+struct Run {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempdir().unwrap());
+        for name in ["meeting.flac", "meeting-truth.flac"] {
+            fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name), desk.path(name)).unwrap();
+        }
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn audio(&self, name: &str) -> Audio {
+        read(&self.path(name)).unwrap().audio
+    }
+
+    fn save(&self, name: &str, audio: &Audio) {
+        let mut outputs = Outputs::new(self.0.path(), false, &[]).unwrap();
+        outputs.add_wav(name, audio).unwrap();
+        outputs.finish().unwrap();
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_unbraid"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    fn run(&self, arguments: &str) -> Run {
+        let output = self.command(arguments).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { status: output.status.code().unwrap(), out, err }
+    }
+
+    fn json(&self, arguments: &str) -> Value {
+        let run = self.run(&format!("{arguments} --json"));
+        assert_eq!(run.status, 0, "{}", run.err);
+        serde_json::from_str(&run.out).unwrap()
+    }
+
+    fn fails(&self, arguments: &str, status: i32, cause: &str) {
+        let run = self.run(arguments);
+        assert!(
+            run.status == status && run.err.contains(cause) && run.out.is_empty(),
+            "{arguments}: {} {}",
+            run.status,
+            run.err
+        );
+    }
+}
+
+const SCORE: &str = "score --truth meeting-truth.flac --mix meeting.flac \
+                     --estimate separated/meeting/source-1.wav separated/meeting/source-2.wav";
+const QUICK: &str = "--method iva --iterations 2";
+
+#[test]
+fn the_example_separates_and_scores() {
+    let desk = Desk::new();
+    let run = desk.run("separate meeting.flac --plot");
+    assert_eq!((run.status, &run.err[..]), (0, ""));
+    for name in ["source-1.wav", "source-2.wav", "spectrograms.png"] {
+        assert!(run.out.contains(name) && desk.path("separated/meeting").join(name).is_file());
+    }
+    let sum = desk.audio("separated/meeting/source-1.wav").into_samples()
+        + desk.audio("separated/meeting/source-2.wav").samples();
+    assert!((sum - desk.audio("meeting.flac").mono(0).samples()).iter().all(|error| error.abs() < 1e-6));
+
+    let scores = desk.json(SCORE);
+    assert!(scores["mean"]["sdr_improvement"].as_f64().unwrap() > 19.0, "{scores}");
+    assert_eq!(scores["sources"][1]["truth"], "meeting-truth.flac:2");
+    let table = desk.run(SCORE).out;
+    let mean = format!("{:.2}", scores["mean"]["sir"].as_f64().unwrap());
+    assert!(table.lines().count() == 4 && table.lines().last().unwrap().contains(&mean), "{table}");
+}
+
+#[test]
+fn every_option_reaches_the_engine() {
+    let desk = Desk::new();
+    let mut seen = Vec::new();
+    let ilrma = [
+        "",
+        "--bases 3",
+        "--seed 1",
+        "--update ip",
+        "--update iss",
+        "--window 100",
+        "--hop 1/2",
+        "--window-shape hamming",
+    ];
+    let ilrma = ilrma.map(|option| format!("--method ilrma --iterations 2 {option}"));
+    let others =
+        ["", "--no-mask", "--seed 1", "--mic 2", "--mic all", "--method iva", "--method iva --model gaussian", QUICK];
+    for options in ilrma.iter().map(String::as_str).chain(others) {
+        let report = desk.json(&format!("separate meeting.flac --force {options}"));
+        let source = desk.audio(report["sources"][0]["file"].as_str().unwrap());
+        assert_eq!(source.channels(), report["mics"].as_array().unwrap().len());
+        assert!(!seen.contains(&source), "`{options}` changed nothing");
+        seen.push(source);
+    }
+}
+
+#[test]
+fn mono_files_are_the_microphones_of_one_recording() {
+    let desk = Desk::new();
+    let mix = desk.audio("meeting.flac");
+    desk.save("left.wav", &mix.mono(0));
+    desk.save("right.wav", &mix.mono(1));
+    desk.save("silent.wav", &Audio::new(mix.mono(0).into_samples() * 0.0, mix.rate()).unwrap());
+    let report = desk.json("separate left.wav silent.wav right.wav -o out --threads 1");
+    assert_eq!(report["notes"], serde_json::json!(["channel 2 is silent, so it was set aside"]));
+    let quiet = desk.run("separate meeting.flac -o out --quiet");
+    assert_eq!((quiet.status, quiet.out + &quiet.err), (0, String::new()));
+    assert!(desk.audio("out/left/source-1.wav") == desk.audio("out/meeting/source-1.wav"));
+
+    desk.save("slow.wav", &Audio::new(mix.mono(1).into_samples(), 8000).unwrap());
+    desk.fails("separate left.wav slow.wav", 1, "slow.wav has 160000 samples at 8000 Hz");
+    desk.fails("separate left.wav meeting.flac", 2, "meeting.flac has 2 channels");
+    desk.fails("separate left.wav", 1, "cannot separate left.wav: the recording is mono");
+    desk.fails("separate left.wav left.wav", 1, "channels 1 and 2 carry the same signal");
+    assert!(!desk.path("separated").exists());
+}
+
+#[test]
+fn nothing_is_overwritten_without_force_and_an_input_never() {
+    let desk = Desk::new();
+    fs::create_dir_all(desk.path("separated/meeting")).unwrap();
+    for name in ["source-2.wav", "source-3.wav"] {
+        fs::write(desk.path("separated/meeting").join(name), "mine").unwrap();
+    }
+    desk.fails("separate meeting.flac", 1, "source-2.wav: the file already exists; pass --force");
+    assert_eq!(fs::read_dir(desk.path("separated/meeting")).unwrap().count(), 2);
+    assert!(
+        desk.run(&format!("separate meeting.flac --force {QUICK}"))
+            .err
+            .contains("source-3.wav is left from an earlier run")
+    );
+    assert_eq!(desk.audio("separated/meeting/source-2.wav").len(), 160_000);
+    assert_eq!(fs::read(desk.path("separated/meeting/source-3.wav")).unwrap(), b"mine");
+
+    fs::create_dir(desk.path("source-1")).unwrap();
+    fs::copy(desk.path("meeting.flac"), desk.path("source-1/source-1.wav")).unwrap();
+    desk.fails("separate source-1/source-1.wav -o . --force", 1, "this is an input");
+}
+
+#[test]
+fn an_inputs_name_cannot_lead_out_of_the_output_folder() {
+    let desk = Desk::new();
+    fs::copy(desk.path("meeting.flac"), desk.path("...flac")).unwrap();
+    desk.json(&format!("separate ...flac {QUICK}"));
+    assert!(desk.path("separated/...flac/source-1.wav").is_file());
+}
+
+#[test]
+fn wrong_usage_exits_2_and_bad_input_exits_1() {
+    let desk = Desk::new();
+    for (options, status, cause) in [
+        ("--window 100", 2, "--window has no effect with --method auto"),
+        ("--method iva --bases 3", 2, "it needs --method ilrma"),
+        ("--method ilrma --no-mask", 2, "it needs --method auto"),
+        ("--method ilrma --bases 0", 2, "bases is 0, but must be from 1 to 1000"),
+        ("--method iva --iterations 0", 2, "iterations is 0"),
+        ("--method iva --window NaN", 2, "window in milliseconds is NaN"),
+        ("--method iva --hop 1/0", 2, "hop as a share of the window is inf"),
+        ("--mic 0", 2, "counted from 1"),
+        ("--threads 99999", 2, "threads is 99999"),
+        ("--mic 3", 1, "no microphone 3"),
+        ("--method iva --window 10000 --hop 1/2", 1, "too short"),
+        ("-o meeting.flac", 1, "meeting.flac/meeting"),
+    ] {
+        desk.fails(&format!("separate meeting.flac {options}"), status, cause);
+    }
+    desk.fails("separate missing.wav", 1, "missing.wav");
+    desk.fails(
+        "score --truth meeting-truth.flac --estimate meeting.flac --mix meeting.flac --mic 3",
+        1,
+        "no microphone 3",
+    );
+    desk.fails(
+        "score --truth meeting-truth.flac --estimate meeting.flac meeting.flac",
+        1,
+        "meeting.flac: estimate 1 has 2 channels",
+    );
+    assert!(!desk.path("separated").exists());
+}
+
+#[test]
+fn a_perfect_score_is_still_a_number_in_json() {
+    let scores = Desk::new().json("score --truth meeting.flac --estimate meeting.flac --images");
+    assert_eq!(scores["sources"].as_array().unwrap().len(), 1);
+    assert!(scores["mean"].as_object().unwrap().values().all(|figure| figure.as_f64().unwrap() > 90.0), "{scores}");
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_leaves_nothing_behind() {
+    let desk = Desk::new();
+    let mut child = desk
+        .command("separate meeting.flac --method ilrma --iterations 1000000")
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    while !desk.path("separated/meeting").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(!desk.path("separated").exists());
+}

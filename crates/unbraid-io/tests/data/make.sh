@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Remakes these files with ffmpeg: 1201 samples of the sweep in ../files.rs, in each format.
+set -euo pipefail
+cd "$(dirname "$0")"
+save() {
+  local sweep='' channel
+  for ((channel = 0; channel < $1; channel++)); do sweep+="${sweep:+|}0.5*sin(1e-4*n*n+$channel)*sin(PI*n/1201)"; done
+  ffmpeg -v error -y -f lavfi -i "aevalsrc=$sweep:s=44100,atrim=end_sample=1201" "${@:3}" "$2"
+}
+save 2 u8.wav -c:a pcm_u8
+save 2 i16.wav -c:a pcm_s16le
+save 3 broadcast.wav -c:a pcm_s24le -write_bext 1
+save 1 f64.wav -c:a pcm_f64le
+save 2 rf64.wav -c:a pcm_f32le -rf64 always
+save 2 - -f wav > piped.wav
+save 2 i16.flac -sample_fmt s16 -frame_size 128 -metadata_header_padding 0
+save 8 i24.flac -metadata_header_padding 0
+save 2 lossy.m4a
