@@ -163,17 +163,22 @@ impl<S: Simd, const CAP: usize> IndexMut<usize> for Matrix<S, CAP> {
 pub(crate) struct Cholesky<S: Simd, const CAP: usize>(Matrix<S, CAP>);
 
 impl<S: Simd, const CAP: usize> Cholesky<S, CAP> {
-    /// Reads the lower triangle. A pivot that rounding has wiped out is held at the size of that rounding.
+    /// Reads the lower triangle. A pivot that rounding has wiped out is replaced by its diagonal entry, since a small
+    /// one would blow up the columns after it.
     #[inline(always)]
     pub fn new(mut v: Matrix<S, CAP>) -> Self {
         for j in 0..v.size() {
-            let least = v[j][j].re * f32::EPSILON;
+            let diagonal = v[j][j].re;
             for i in j..v.size() {
                 let mut rest = v[i][j];
                 for k in 0..j {
                     rest = rest.plus(-v[i][k], v[j][k].conj());
                 }
-                v[i][j] = if i == j { Complex::real(rest.re.max(least).sqrt().recip()) } else { rest * v[j][j].re };
+                v[i][j] = if i == j {
+                    Complex::real(rest.re.simd_gt(diagonal * f32::EPSILON).select(rest.re, diagonal).sqrt().recip())
+                } else {
+                    rest * v[j][j].re
+                };
             }
         }
         Self(v)

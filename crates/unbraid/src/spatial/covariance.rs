@@ -10,23 +10,26 @@ use fearless_simd_macros::simd;
 use crate::signal::Tile;
 use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, in_groups, size, vectorised};
 
-/// `V_n[j][j]` is raised by this share for `j != n`, which is more than the sums' rounding error, so that `V_n` stays
-/// positive definite when channels are copies of each other. The added term vanishes at the current W: the cost is
-/// still majorised, and the fixed points are the same.
+/// Frames are summed in runs of this many. One long sum would round a steady sound the same way at every step.
+const RUN: usize = 128;
+
+/// The diagonal of `V_n` is raised by this share, which is more than the sums' rounding error, so that `V_n` stays
+/// positive definite when channels are copies of each other. That shortens steps in such bins. It moves no fixed point
+/// but for the scale of W, since those depend on the entries off the diagonal alone.
 fn damping(frames: usize) -> f32 {
     8.0 * f32::EPSILON * (frames as f32).sqrt()
 }
 
 /// `V_n = mean_t phi_nt (y_t y_t^H + eps W W^H)` for every source n, in one tile.
 pub(crate) struct Covariances {
-    /// Entry (i, j) of `V_n` for `j <= i`, at `(i (i + 1) / 2 + j) M + n`.
+    /// Entry (i, j) of `V_n` for `j <= i`, at `(i (i + 1) / 2 + j) M + n`. Then as much room for one run's sums.
     entries: Vec<ComplexLanes>,
     channels: usize,
 }
 
 impl Covariances {
     pub fn new(channels: usize) -> Self {
-        Self { entries: vec![ComplexLanes::default(); channels * channels * (channels + 1) / 2], channels }
+        Self { entries: vec![ComplexLanes::default(); channels * channels * (channels + 1)], channels }
     }
 
     pub fn channels(&self) -> usize {
@@ -64,10 +67,18 @@ fn measure<S: Simd, const CAP: usize>(
     entries: &mut [ComplexLanes],
 ) {
     let (m, frames) = (size::<CAP>(y.channels), y.frames);
-    let entries = &mut entries[..m * m * (m + 1) / 2];
+    let (entries, of_run) = entries[..m * m * (m + 1)].split_at_mut(m * m * (m + 1) / 2);
     entries.fill(ComplexLanes::default());
     let mut totals = [Vector::splat(simd, 0.0); CAP];
-    in_groups!(S, frames, |t, GROUP| add_frames::<S, CAP, GROUP>(simd, y, weights, t, &mut totals, entries));
+    for start in (0..frames).step_by(RUN) {
+        of_run.fill(ComplexLanes::default());
+        in_groups!(S, RUN.min(frames - start), |t, GROUP| {
+            add_frames::<S, CAP, GROUP>(simd, y, weights, start + t, &mut totals, of_run)
+        });
+        for (entry, part) in entries.iter_mut().zip(&*of_run) {
+            entry.store(entry.load(simd) + part.load(simd));
+        }
+    }
 
     let w = Matrix::<S, CAP>::load(simd, m, demixing);
     let (mean, raised) = (Vector::splat(simd, 1.0 / frames as f32), 1.0 + damping(frames));
@@ -77,8 +88,7 @@ fn measure<S: Simd, const CAP: usize>(
             for n in 0..m {
                 let entry = &mut entries[(i * (i + 1) / 2 + j) * m + n];
                 let value = (entry.load(simd) + noise * totals[n]) * mean;
-                let damping = if i == n { 1.0 } else { raised };
-                entry.store(if i == j { Complex::real(value.re * damping) } else { value });
+                entry.store(if i == j { Complex::real(value.re * raised) } else { value });
             }
         }
     }

@@ -41,7 +41,7 @@ fn relative_error(found: &Array3<Complex32>, wanted: &Array3<Complex32>) -> f32 
 #[test]
 fn every_method_equals_its_literal_form_at_every_size() {
     // These reach each specialised size, full and partial tiles, and full and partial groups of frames.
-    for shape in [(2, 35, 43), (3, 16, 32), (4, 17, 57), (5, 3, 70), (8, 2, 81), (9, 1, 90), (16, 2, 123)] {
+    for shape in [(2, 35, 43), (3, 16, 32), (4, 17, 57), (5, 7, 70), (8, 6, 81), (9, 5, 90), (16, 4, 123)] {
         let x = complex_noise(shape) * (Noise(9).array((shape.0, 1, shape.2)) + 0.6).mapv(Complex32::from);
         for (model, update, name) in every_method() {
             let (bases, activations) = factors(shape);

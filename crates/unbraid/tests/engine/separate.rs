@@ -224,6 +224,15 @@ fn odd_recordings_give_finite_sources_that_add_up() {
 }
 
 #[test]
+fn thousands_of_equal_frames_do_not_round_the_covariances_indefinite() {
+    // Without their offsets, these clicks leave one constant in all channels.
+    let clicks = Audio::new(Array2::from_shape_fn((16, 11_176), |(m, n)| f32::from(n == 5588 + m)), 1000).unwrap();
+    for method in one_of_each(16.0) {
+        assert_adds_up(&run(&clicks, method), &clicks);
+    }
+}
+
+#[test]
 fn progress_is_reported_and_a_call_can_be_cancelled() {
     let scene = Scene::new(2, 3.0, 16_000, 0.1);
     for method in one_of_each(64.0) {
