@@ -17,7 +17,7 @@ from common import ROOT, Signals, read, seconds, synthetic, unbraid
 def compare(name: str, mix: Signals, truth: Signals, rate: int, folder: Path) -> str:
     paths = folder / "truth.wav", folder / "estimates.wav"
     sf.write(folder / "mix.wav", mix.T, rate, "FLOAT")
-    separated = unbraid("separate", folder / "mix.wav", "-o", folder, "--force")["sources"]
+    separated = unbraid("separate", folder / "mix.wav", "-o", tempfile.mkdtemp(dir=folder))["sources"]
     estimates = np.vstack([read(Path(source["file"]))[0] for source in separated])
     for path, signals in zip(paths, (truth, estimates), strict=True):
         sf.write(path, signals.T, rate, "FLOAT")

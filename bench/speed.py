@@ -94,7 +94,10 @@ def from_file(peer: Callable[[Spectrogram, Case], Any], path: Path, case: Case) 
 def row(case: Case, folder: Path) -> str:
     write_scene(folder, *synthetic(case.channels, case.duration, case.rate), case.rate)
     path = folder / "mix.flac"
-    command = partial(unbraid, "separate", path, "-o", folder, "--force")
+
+    def command(*options: object) -> None:
+        unbraid("separate", path, "-o", tempfile.mkdtemp(dir=folder), *options)
+
     method = ["--method", "ilrma", "--bases", case.bases] if case.bases else ["--method", "iva"]
     settings = ["--update", case.update, "--window", WINDOW_MS, "--iterations", ITERATIONS]
     own = seconds(partial(command, *method, *settings), runs=5)
@@ -113,6 +116,7 @@ def row(case: Case, folder: Path) -> str:
 
 
 if __name__ == "__main__":
+    np.seterr(all="ignore")  # pyroomacoustics divides by zero from some starts
     run_torchiva(np.random.default_rng(0).random((2, 9, 40)).astype(np.complex128), CASES[0])  # starts torch up
     print("| Work | unbraid |", " | ".join(PEERS), "| unbraid's default |\n" + "|---" * 6 + "|")
     for chosen in [CASES[int(number) - 1] for number in sys.argv[1:]] or CASES:

@@ -10,6 +10,9 @@ save() {
 save 2 u8.wav -c:a pcm_u8
 save 2 i16.wav -c:a pcm_s16le
 save 3 broadcast.wav -c:a pcm_s24le -write_bext 1
+save 1 i32.wav -c:a pcm_s32le
+save 1 a-law.wav -c:a pcm_alaw
+save 1 mu-law.wav -c:a pcm_mulaw
 save 1 f64.wav -c:a pcm_f64le
 save 2 rf64.wav -c:a pcm_f32le -rf64 always
 save 2 - -f wav > piped.wav

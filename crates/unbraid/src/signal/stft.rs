@@ -4,13 +4,15 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 use std::sync::Arc;
 
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, ArrayView3};
 use num_complex::Complex32;
 use rayon::prelude::*;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
 use super::Tiles;
-use crate::simd::{ComplexLanes, LANES};
+use crate::simd::{ComplexLanes, LANES, vectorised};
 use crate::{Error, Result};
 
 /// The taper of each frame. All are periodic.
@@ -60,8 +62,8 @@ pub struct Stft {
     inverse: Arc<dyn ComplexToReal<f32>>,
 }
 
-/// Frames in one job of the forward transform.
-const RUN: usize = 8;
+/// Frames that move to or from the tiles together, since each visit to a tile misses the cache.
+const RUN: usize = 4;
 
 impl Stft {
     /// The longest window, in samples.
@@ -153,27 +155,30 @@ impl Stft {
             jobs.iter_mut().zip(pieces).for_each(|((_, job), piece)| job.push(piece));
         }
         let fft = &self.forward;
-        let buffers = || (fft.make_input_vec(), fft.make_output_vec(), fft.make_scratch_vec());
-        jobs.into_par_iter().for_each_init(buffers, |(frame, spectrum, scratch), ((samples, run), mut pieces)| {
-            for (place, &t) in run.iter().enumerate() {
-                let (inside, part) = self.overlap(t, 0, samples.len());
-                frame[..inside.start].fill(0.0);
-                frame[inside.end..].fill(0.0);
-                for ((to, sample), weight) in
-                    frame[inside.clone()].iter_mut().zip(&samples[part]).zip(&self.window[inside])
-                {
-                    *to = sample * weight;
+        let buffers = || (fft.make_input_vec(), vec![Complex32::ZERO; RUN * self.bins()], fft.make_scratch_vec());
+        jobs.into_par_iter().for_each_init(buffers, |(frame, spectra, scratch), ((samples, run), pieces)| {
+            vectorised!(simd => {
+                for (&t, spectrum) in run.iter().zip(spectra.chunks_exact_mut(self.bins())) {
+                    let (inside, part) = self.overlap(t, 0, samples.len());
+                    frame[..inside.start].fill(0.0);
+                    frame[inside.end..].fill(0.0);
+                    let weighted = samples[part].iter().zip(&self.window[inside.clone()]);
+                    for (to, (sample, weight)) in frame[inside].iter_mut().zip(weighted) {
+                        *to = sample * weight;
+                    }
+                    fft.process_with_scratch(frame, spectrum, scratch).expect("the buffers fit the plan");
                 }
-                fft.process_with_scratch(frame, spectrum, scratch).expect("the buffers come from the plan");
-                for (piece, values) in pieces.iter_mut().zip(spectrum[bins.clone()].chunks(LANES)) {
-                    pack(values, &mut piece[place]);
+                for (first, piece) in bins.clone().step_by(LANES).zip(pieces) {
+                    for (to, spectrum) in piece.iter_mut().zip(spectra.chunks_exact(self.bins())) {
+                        *to = ComplexLanes::pack(simd, &spectrum[first..bins.end]);
+                    }
                 }
-            }
+            });
         });
         tiles
     }
 
-    /// The signal of each channel. Bins that `tiles` lacks count as zero.
+    /// The signal of each channel.
     pub(crate) fn synthesise(&self, tiles: &Tiles, length: usize) -> Vec<Vec<f32>> {
         // Each sample adds its frames in order, so the length of a segment cannot change the result.
         let jobs = (2 * rayon::current_num_threads()).div_ceil(tiles.channels());
@@ -181,40 +186,50 @@ impl Stft {
         let channel = |channel| {
             let mut samples = vec![0.0; length];
             let segments = samples.par_chunks_mut(segment).enumerate();
-            segments.for_each(|(index, out)| self.overlap_add(tiles, channel, index * segment, out));
+            segments.for_each(
+                |(index, out)| vectorised!(simd => self.overlap_add(simd, tiles, channel, index * segment, out)),
+            );
             samples
         };
         (0..tiles.channels()).into_par_iter().map(channel).collect()
     }
 
     /// Fills `out` with the samples from `start` on.
-    fn overlap_add(&self, tiles: &Tiles, channel: usize, start: usize, out: &mut [f32]) {
-        let fft = &self.inverse;
-        let (mut spectrum, mut frame, mut scratch) =
-            (fft.make_input_vec(), fft.make_output_vec(), fft.make_scratch_vec());
+    #[simd]
+    fn overlap_add<S: Simd>(&self, simd: S, tiles: &Tiles, channel: usize, start: usize, out: &mut [f32]) {
+        let (fft, size, bins) = (&self.inverse, self.size(), self.bins());
+        let (mut frame, mut scratch) = (fft.make_output_vec(), fft.make_scratch_vec());
+        let width = bins.div_ceil(LANES);
+        let mut spectra = vec![[Complex32::ZERO; LANES]; RUN * width];
         let mut coverage = vec![0.0; out.len()];
-        let (size, bins) = (self.size(), self.bins());
-        let end = ((start + out.len() + size / 2).div_ceil(self.hop)).min(tiles.frames());
-        for t in (start + size / 2 + 1).saturating_sub(size).div_ceil(self.hop)..end {
-            for (values, tile) in spectrum.chunks_mut(LANES).zip(&tiles.0) {
-                unpack(&tile.row(channel)[t], values);
+        let end = (start + out.len() + size / 2).div_ceil(self.hop).min(tiles.frames());
+        for first in ((start + size / 2 + 1).saturating_sub(size).div_ceil(self.hop)..end).step_by(RUN) {
+            let run = first..end.min(first + RUN);
+            for (index, tile) in tiles.0.iter().enumerate() {
+                for (place, lanes) in tile.row(channel)[run.clone()].iter().enumerate() {
+                    lanes.unpack(simd, &mut spectra[place * width + index]);
+                }
             }
-            spectrum[bins.min(tiles.0.len() * LANES)..].fill(Complex32::ZERO);
-            spectrum[0].im = 0.0;
-            if size.is_multiple_of(2) {
-                spectrum[bins - 1].im = 0.0;
-            }
-            fft.process_with_scratch(&mut spectrum, &mut frame, &mut scratch).expect("the edge bins are real");
-            let (inside, part) = self.overlap(t, start, out.len());
-            let targets = out[part.clone()].iter_mut().zip(&mut coverage[part]);
-            for ((sum, covered), (sample, weight)) in
-                targets.zip(frame[inside.clone()].iter().zip(&self.window[inside]))
-            {
-                *sum += sample * weight;
-                *covered += weight * weight;
+            for (t, spectrum) in run.zip(spectra.chunks_exact_mut(width)) {
+                let spectrum = &mut spectrum.as_flattened_mut()[..bins];
+                spectrum[0].im = 0.0;
+                if size.is_multiple_of(2) {
+                    spectrum[bins - 1].im = 0.0;
+                }
+                fft.process_with_scratch(spectrum, &mut frame, &mut scratch).expect("the edge bins are real");
+                let (inside, part) = self.overlap(t, start, out.len());
+                let targets = out[part.clone()].iter_mut().zip(&mut coverage[part]);
+                for ((sum, covered), (sample, weight)) in
+                    targets.zip(frame[inside.clone()].iter().zip(&self.window[inside]))
+                {
+                    *sum += sample * weight;
+                    *covered += weight * weight;
+                }
             }
         }
-        out.iter_mut().zip(coverage).for_each(|(sum, covered)| *sum /= covered * size as f32);
+        for (sum, covered) in out.iter_mut().zip(coverage) {
+            *sum /= covered * size as f32;
+        }
     }
 
     /// Where frame `t` meets the `length` samples from `start` on: as a range of the frame, and of those samples.
@@ -222,22 +237,5 @@ impl Stft {
         let (frame, part) = (t * self.hop, start + self.size() / 2);
         let (from, to) = (frame.max(part), (frame + self.size()).min(part + length));
         if from < to { (from - frame..to - frame, from - part..to - part) } else { (0..0, 0..0) }
-    }
-}
-
-/// Full tiles take a loop of fixed length, which the compiler turns into shuffles.
-#[inline(always)]
-fn pack(values: &[Complex32], lanes: &mut ComplexLanes) {
-    match values.as_array::<LANES>() {
-        Some(values) => (0..LANES).for_each(|lane| lanes.set(lane, values[lane])),
-        None => values.iter().enumerate().for_each(|(lane, &value)| lanes.set(lane, value)),
-    }
-}
-
-#[inline(always)]
-fn unpack(lanes: &ComplexLanes, values: &mut [Complex32]) {
-    match values.as_mut_array::<LANES>() {
-        Some(values) => (0..LANES).for_each(|lane| values[lane] = lanes.get(lane)),
-        None => values.iter_mut().enumerate().for_each(|(lane, value)| *value = lanes.get(lane)),
     }
 }

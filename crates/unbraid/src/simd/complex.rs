@@ -27,6 +27,26 @@ impl ComplexLanes {
         Self::from_fn(|_| value)
     }
 
+    /// From up to [`LANES`] ordinary complex numbers. The other lanes are zero.
+    #[inline(always)]
+    pub fn pack<S: Simd>(simd: S, values: &[Complex32]) -> Self {
+        if values.len() < LANES {
+            return Self::from_fn(|lane| values.get(lane).copied().unwrap_or_default());
+        }
+        let (low, high) = bytemuck::cast_slice(&values[..LANES]).split_at(LANES);
+        let (re, im) = Vector::from_slice(simd, low).deinterleave(Vector::from_slice(simd, high));
+        Self { re: Lanes::of(re), im: Lanes::of(im) }
+    }
+
+    /// To ordinary complex numbers.
+    #[inline(always)]
+    pub fn unpack<S: Simd>(&self, simd: S, values: &mut [Complex32; LANES]) {
+        let (low, high) = bytemuck::cast_slice_mut(values).split_at_mut(LANES);
+        let (first, second) = self.re.load(simd).interleave(self.im.load(simd));
+        first.store_slice(low);
+        second.store_slice(high);
+    }
+
     #[inline(always)]
     pub fn load<S: Simd>(&self, simd: S) -> Complex<S> {
         Complex { re: self.re.load(simd), im: self.im.load(simd) }

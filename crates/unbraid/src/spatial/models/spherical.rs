@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::SourceModel;
-use crate::simd::{LANES, Lanes, vectorised};
+use crate::simd::{LANES, Lanes, Vector, transpose, vectorised};
 use crate::spatial::Band;
 
 /// The distribution that AuxIVA assumes for a frame of one source.
@@ -20,12 +20,12 @@ pub enum Distribution {
 }
 
 impl Distribution {
-    /// r, from `sum_f P`.
-    fn scale(self, total: f64, bins: usize) -> f64 {
-        match self {
-            Self::Laplace => total.sqrt(),
-            Self::Gaussian => total / bins as f64,
-        }
+    /// r for each frame, from `sum_f P` with the frames in the lanes.
+    fn scales(self, sums: &[Lanes], bins: usize) -> impl Iterator<Item = f64> {
+        sums.iter().flat_map(|sums| sums.iter()).map(move |&total| match self {
+            Self::Laplace => f64::from(total).sqrt(),
+            Self::Gaussian => f64::from(total) / bins as f64,
+        })
     }
 }
 
@@ -47,12 +47,16 @@ impl SourceModel for Spherical {
     type Local = ();
 
     fn sums_per_source(&self) -> usize {
-        self.frames
+        self.frames.div_ceil(LANES)
     }
 
     fn weights(&self, source: usize, _: &Band, _: &(), weights: &mut [Lanes]) {
         let row = &self.weights[source * self.frames..];
-        vectorised!(_simd => weights.iter_mut().zip(row).for_each(|(to, &phi)| *to = Lanes::splat(phi)));
+        vectorised!(simd => {
+            for (weight, &phi) in weights.iter_mut().zip(row) {
+                weight.store(Vector::splat(simd, phi));
+            }
+        });
     }
 
     fn observe(&self, _: usize, power: &[Lanes], bins: usize, _: &mut (), sums: &mut [Lanes]) {
@@ -60,8 +64,9 @@ impl SourceModel for Spherical {
     }
 
     fn finish(&mut self, sums: &[Lanes], bins: usize) {
-        for (phi, sum) in self.weights.iter_mut().zip(sums) {
-            *phi = self.distribution.scale(sum.total(LANES), bins).recip() as f32;
+        let (distribution, runs) = (self.distribution, self.sums_per_source());
+        for (weights, sums) in self.weights.chunks_exact_mut(self.frames).zip(sums.chunks_exact(runs)) {
+            weights.iter_mut().zip(distribution.scales(sums, bins)).for_each(|(phi, r)| *phi = r.recip() as f32);
         }
     }
 
@@ -69,12 +74,12 @@ impl SourceModel for Spherical {
         let bins = bands.iter().map(Band::bins).sum();
         let of_source = |source| -> f64 {
             let mut power = vec![Lanes::default(); self.frames];
-            let mut sums = power.clone();
+            let mut sums = vec![Lanes::default(); self.sums_per_source()];
             for band in bands {
                 band.power(source, &mut power);
                 self.observe(source, &power, band.bins(), &mut (), &mut sums);
             }
-            let scales = sums.iter().map(|sum| self.distribution.scale(sum.total(LANES), bins));
+            let scales = self.distribution.scales(&sums, bins).take(self.frames);
             match self.distribution {
                 Distribution::Laplace => 2.0 * scales.sum::<f64>(),
                 Distribution::Gaussian => bins as f64 * scales.map(f64::ln).sum::<f64>(),
@@ -86,8 +91,15 @@ impl SourceModel for Spherical {
 
 #[simd]
 fn add_bins<S: Simd>(simd: S, power: &[Lanes], bins: usize, sums: &mut [Lanes]) {
-    let counted = Lanes::splat(1f32).first(simd, bins);
-    for (sum, power) in sums.iter_mut().zip(power) {
-        sum.store(power.load(simd).mul_add(counted, sum.load(simd)));
+    let mut by_bin = [Lanes::default(); LANES];
+    for (sum, power) in sums.iter_mut().zip(power.chunks(LANES)) {
+        transpose(simd, power, &mut by_bin);
+        let mut parts = [sum.load(simd), Vector::splat(simd, 0.0)];
+        for (bin, row) in by_bin.iter().enumerate() {
+            if bin < bins {
+                parts[bin % 2] += row.load(simd);
+            }
+        }
+        sum.store(parts[0] + parts[1]);
     }
 }
