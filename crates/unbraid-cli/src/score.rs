@@ -16,7 +16,7 @@ use crate::terminal::{self, Terminal};
 /// how much the source itself was changed. SI-SDR is an SDR that forgives only a change of gain.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  unbraid score --truth talker-1.wav talker-2.wav --estimate separated/meeting/*.wav --mix meeting.wav")]
+  unbraid score --truth a.wav b.wav --estimate separated/meeting/*.wav --mix meeting.wav")]
 pub struct Arguments {
     /// The true sources: one file for each, or one file with a channel for each
     #[arg(long, required = true, num_args = 1.., value_name = "FILE")]

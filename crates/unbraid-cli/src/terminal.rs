@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -58,6 +59,7 @@ impl Terminal {
             context = context.with_threads(threads).map_err(|error| Usage(error.to_string()))?;
         }
         if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(100));
             let bar = bar.clone();
             context = context.with_progress(move |progress| show(&bar, progress.stage, progress.fraction));
         }

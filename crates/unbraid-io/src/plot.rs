@@ -4,7 +4,7 @@ use std::error::Error;
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use unbraid::ndarray::{Array2, s};
+use unbraid::ndarray::{Array1, Array2, Axis};
 use unbraid::{Audio, Stft, WindowShape};
 
 use crate::Problem;
@@ -15,6 +15,8 @@ const SCALE_WIDTH: u32 = 90;
 /// The levels that are shown, below the loudest point of all panels.
 const RANGE_DB: f32 = 70.0;
 const LOWEST_HZ: f64 = 50.0;
+/// Columns that are analysed at once.
+const BLOCK: usize = 64;
 const FONT: &str = "sans-serif";
 
 type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
@@ -112,22 +114,26 @@ fn scale(area: &Area) -> Result<(), Box<dyn Error>> {
 /// The level in decibels at each pixel (x, y), from one 64 ms frame for each column.
 fn levels(audio: &Audio, (width, height): (u32, u32)) -> unbraid::Result<Array2<f32>> {
     let (width, height, size) = (width as usize, height as usize, Stft::fast_size(64.0, audio.rate()));
-    // With the columns' excerpts laid end to end, every second frame is one of them, however long the audio is.
-    let samples = audio.channel(0);
-    let excerpts = Array2::from_shape_fn((1, width * size), |(_, index)| {
-        let place = (2 * (index / size) + 1) * samples.len() / (2 * width) + index % size;
-        samples.get(place.wrapping_sub(size / 2)).copied().unwrap_or(0.0)
-    });
-    let spectrogram = Stft::new(size, size / 2, WindowShape::Hann)?.forward(excerpts.view())?;
+    let (stft, samples) = (Stft::new(size, size / 2, WindowShape::Hann)?, audio.channel(0));
     let (lowest, highest) = (LOWEST_HZ * size as f64 / f64::from(audio.rate()), (size / 2) as f64);
     let edges: Vec<f64> = (0..=height).map(|y| highest * (lowest / highest).powf(y as f64 / height as f64)).collect();
-    Ok(Array2::from_shape_fn((width, height), |(x, y)| {
-        let column = spectrogram.slice(s![0, .., 2 * x + 1]);
-        let power = |bin: usize| f64::from(column[bin].re).powi(2) + f64::from(column[bin].im).powi(2);
-        // A row shows the strongest bin within it, or the slope between two bins where it is narrower than one.
-        let (low, high) = (edges[y + 1], edges[y]);
-        let between = power(low as usize).powf(1.0 - low.fract()) * power(low.ceil() as usize).powf(low.fract());
-        let strongest = (low.ceil() as usize..=high as usize).map(power).fold(between, f64::max);
-        10.0 * (strongest + 1e-60).log10() as f32
-    }))
+    let mut levels = Array2::zeros((width, height));
+    for (first, mut block) in (0..).step_by(BLOCK).zip(levels.axis_chunks_iter_mut(Axis(0), BLOCK)) {
+        // With the columns' excerpts laid end to end, every second frame is one of them, however long the audio is.
+        let excerpt = |x: usize| {
+            let start = ((2 * x + 1) * samples.len() / (2 * width)).wrapping_sub(size / 2);
+            (0..size).map(move |n| samples.get(start.wrapping_add(n)).copied().unwrap_or(0.0))
+        };
+        let excerpts = Array1::from_iter((first..first + BLOCK).flat_map(excerpt));
+        let spectrogram = stft.forward(excerpts.view().insert_axis(Axis(0)))?;
+        for ((x, y), level) in block.indexed_iter_mut() {
+            let magnitude = |bin: usize| f64::from(spectrogram[(0, bin, 2 * x + 1)].norm());
+            // A row shows the strongest bin within it, or the slope between two bins where it is narrower than one.
+            let (low, high) = (edges[y + 1], edges[y]);
+            let between = magnitude(low as usize) * (1.0 - low.fract()) + magnitude(low.ceil() as usize) * low.fract();
+            let strongest = (low.ceil() as usize..=high as usize).map(magnitude).fold(between, f64::max);
+            *level = 20.0 * (strongest + 1e-30).log10() as f32;
+        }
+    }
+    Ok(levels)
 }

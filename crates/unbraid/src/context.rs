@@ -1,6 +1,7 @@
 //! What one call runs with: threads, progress reports and cancellation.
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -17,7 +18,7 @@ pub const MAX_THREADS: usize = 1024;
 pub struct Progress {
     /// What is being done, such as `"searching"`.
     pub stage: &'static str,
-    /// The finished share of this stage, from 0 to 1.
+    /// The finished share of the call, roughly, from 0 to 1.
     pub fraction: f64,
 }
 
@@ -66,9 +67,9 @@ impl Context {
         }
     }
 
-    /// Begins a stage that will take `steps` steps.
-    pub(crate) fn stage(&self, name: &'static str, steps: usize) -> Stage<'_> {
-        Stage { context: self, name, steps: steps.max(1) as u64, done: AtomicU64::new(0) }
+    /// Begins a stage that will take `steps` steps, and the call's progress through `span`.
+    pub(crate) fn stage(&self, name: &'static str, steps: usize, span: Range<f64>) -> Stage<'_> {
+        Stage { context: self, name, span, steps: steps.max(1) as u64, done: AtomicU64::new(0) }
     }
 }
 
@@ -76,16 +77,21 @@ impl Context {
 pub(crate) struct Stage<'a> {
     context: &'a Context,
     name: &'static str,
+    span: Range<f64>,
     steps: u64,
     done: AtomicU64,
 }
 
 impl Stage<'_> {
-    /// Reports `steps` more steps as done, and fails if the call was cancelled.
-    pub fn advance(&self, steps: usize) -> Result<()> {
+    /// Reports one more step as done, and fails if the call was cancelled.
+    pub fn advance(&self) -> Result<()> {
         if let Some(report) = &self.context.progress {
-            let done = self.done.fetch_add(steps as u64, Relaxed) + steps as u64;
-            report(Progress { stage: self.name, fraction: (done as f64 / self.steps as f64).min(1.0) });
+            let done = self.done.fetch_add(1, Relaxed) + 1;
+            let share = (done as f64 / self.steps as f64).min(1.0);
+            report(Progress {
+                stage: self.name,
+                fraction: self.span.start + share * (self.span.end - self.span.start),
+            });
         }
         if self.context.cancel.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
     }

@@ -40,7 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let mut files = Vec::new();
     for (index, source) in separation.sources.iter().enumerate() {
-        terminal.advance("writing", index as f64 / separation.sources.len() as f64)?;
+        terminal.advance("writing", 1.0)?;
         files.push(outputs.add_wav(&file_name(index), source)?);
     }
     let plot = arguments.plot.then(|| draw(first, &audio, &separation)).transpose()?;

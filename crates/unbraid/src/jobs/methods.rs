@@ -181,7 +181,7 @@ fn iterate<M: SourceModel>(
     cost: Option<&mut Vec<f64>>,
     context: &Context,
 ) -> Result<()> {
-    let mut demixer = Demixer { bands, locals, model, stage: &context.stage("separating", iterations) };
+    let mut demixer = Demixer { bands, locals, model, stage: &context.stage("separating", iterations, 0.0..1.0) };
     let Some(cost) = cost else { return demixer.iterate(update, iterations) };
     for _ in 0..iterations {
         demixer.iterate(update, 1)?;

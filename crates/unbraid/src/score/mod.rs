@@ -73,12 +73,12 @@ pub fn score(truth: &[Audio], estimates: &[Audio], mix: Option<&Audio>, context:
         let references: Vec<&[f32]> = basis.iter().map(|&(source, channel)| truth[source].channel(channel)).collect();
         let signals: Vec<&[f32]> = estimates.iter().chain(mix).flat_map(Audio::iter).collect();
 
-        let stage = context.stage("scoring", 2);
+        let stage = context.stage("scoring", 2, 0.0..1.0);
         let correlations = Correlations::measure(&references, &signals);
-        stage.advance(1)?;
+        stage.advance()?;
         let owners: Vec<usize> = basis.iter().map(|&(source, _)| source).collect();
         let projections = Projections::solve(&correlations, &owners)?;
-        stage.advance(1)?;
+        stage.advance()?;
 
         let channels = truth[0].channels();
         let figures = |source: usize, estimate: usize| {

@@ -34,7 +34,7 @@ impl<M: SourceModel> Demixer<'_, M> {
         }
         for left in (0..iterations).rev() {
             self.pass(Some(update), left > 0);
-            self.stage.advance(1)?;
+            self.stage.advance()?;
         }
         Ok(())
     }
@@ -43,7 +43,7 @@ impl<M: SourceModel> Demixer<'_, M> {
     pub fn steer(&mut self, update: Update, iterations: usize) -> Result<()> {
         for _ in 0..iterations {
             self.pass(Some(update), false);
-            self.stage.advance(1)?;
+            self.stage.advance()?;
         }
         Ok(())
     }
@@ -52,7 +52,7 @@ impl<M: SourceModel> Demixer<'_, M> {
     pub fn learn(&mut self, iterations: usize) -> Result<()> {
         for _ in 0..iterations {
             self.pass(None, true);
-            self.stage.advance(1)?;
+            self.stage.advance()?;
         }
         Ok(())
     }

@@ -190,6 +190,15 @@ fn what_cannot_be_separated_is_refused_by_cause() {
 }
 
 #[test]
+fn a_recording_that_would_not_fit_in_memory_is_refused() {
+    let (mut analysis, mut options) = (Analysis::default(), SeparateOptions::default());
+    analysis.hop = 1.0 / 32.0;
+    (options.method, options.mic) = (Method::Iva(Iva::default(), analysis), Mic::All);
+    let mix = Audio::new(Noise(1).array((16, 2_000_000)), 16_000).unwrap();
+    assert!(matches!(separate(&mix, &options, &Context::default()), Err(Error::TooLong { seconds: 125.0, .. })));
+}
+
+#[test]
 fn odd_recordings_give_finite_sources_that_add_up() {
     let mut noise = Noise(3);
     for case in 0..48 {

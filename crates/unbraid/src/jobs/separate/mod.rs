@@ -14,8 +14,8 @@ use crate::signal::energy;
 use crate::spatial::{Band, images};
 use crate::{Audio, Context, Error, Result};
 
-/// The most values in a spectrogram, which is 8 GiB. A whole recording is separated at once.
-const MAX_POINTS: f64 = (1u64 << 30) as f64;
+/// A whole recording is separated at once. One that would need more bytes of memory than this is refused.
+const MAX_MEMORY: f64 = 10e9;
 
 /// A signal for each source.
 type Sources = Vec<Vec<f32>>;
@@ -93,10 +93,10 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Fails unless the recording has at least `shortest` samples, and fits in memory at this `hop` share.
-    fn check_length(&self, shortest: usize, hop: f64) -> Result<()> {
+    /// Fails unless the recording has at least `shortest` samples, and fits in memory at `bytes` for each.
+    fn check_length(&self, shortest: usize, bytes: f64) -> Result<()> {
         let (seconds, rate) = (self.audio.seconds(), f64::from(self.audio.rate()));
-        let most = MAX_POINTS * 2.0 * hop / (rate * self.channels.live.len() as f64);
+        let most = MAX_MEMORY / (bytes * rate * self.channels.live.len() as f64);
         match self.audio.len() {
             length if length < shortest => Err(Error::TooShort { seconds, needed: shortest as f64 / rate }),
             _ if seconds > most => Err(Error::TooLong { seconds, most }),
@@ -110,8 +110,10 @@ impl Job<'_> {
         fit: impl Fn(&mut [Band]) -> Result<()>,
     ) -> Result<(Vec<Sources>, Vec<f64>)> {
         let stft = analysis.stft(self.audio.rate())?;
+        let spectrograms = self.mics.len().min(2) as f64;
+        let bytes = 4.0 * (spectrograms / analysis.hop + 1.0 + self.mics.len() as f64);
         // With no more frames than channels, any recording can be "separated" perfectly and meaninglessly.
-        self.check_length(stft.size().max(2 * self.channels.live.len() * stft.hop()), analysis.hop)?;
+        self.check_length(stft.size().max(2 * self.channels.live.len() * stft.hop()), bytes)?;
         let mixture = stft.analyse(&self.channels.normalised(self.audio));
         let mut bands = Band::start(mixture);
         fit(&mut bands)?;

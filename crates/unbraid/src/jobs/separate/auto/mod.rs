@@ -58,30 +58,35 @@ fn quarter_hop(size: usize) -> Stft {
 pub(super) fn run(job: &Job, masked: bool, seed: u64, context: &Context) -> Result<(Vec<Sources>, Vec<f64>)> {
     let step = (job.audio.rate() / LEAST_RATE).max(1) as usize;
     let scale = Scale { step, rate: f64::from(job.audio.rate()) / step as f64 };
-    job.check_length(step * search::shortest(scale, job.channels.live.len()), 0.25)?;
+    // Memory peaks either in the blend, at the search's rate, or in the treble, at the input's.
+    let mics = job.mics.len() as f64;
+    let bytes = ((60.0 + 12.0 * mics) / step as f64).max(22.0 + 4.0 * mics);
+    job.check_length(step * search::shortest(scale, job.channels.live.len()), bytes)?;
     let (random, length) = (&mut Random::new(seed), job.audio.len().div_ceil(step));
     let mut candidates = {
         let mixture = treble::remove(job.channels.normalised(job.audio), scale);
-        search::run(&mixture, &job.mics, scale, random, &context.stage("searching", search::STEPS))?
+        search::run(&mixture, &job.mics, scale, random, &context.stage("searching", search::STEPS, 0.0..0.7))?
     };
     let mut windows: Vec<f64> = candidates.iter().map(|candidate| candidate.window()).collect();
     windows.sort_by(f64::total_cmp);
     windows.dedup();
 
-    let (stft, stage) = (scale.stft(blend::WINDOW), context.stage("blending", job.mics.len()));
+    let stft = scale.stft(blend::WINDOW);
+    let stage = context.stage("blending", 2 * job.mics.len(), 0.7..if step > 1 { 0.85 } else { 1.0 });
     let mut found = Vec::new();
     for mic in 0..job.mics.len() {
-        let mut blend =
-            Blend::of(&stft, candidates.iter_mut().map(|candidate| std::mem::take(&mut candidate.heard[mic])));
+        let heard = candidates.iter_mut().map(|candidate| std::mem::take(&mut candidate.heard[mic]));
+        let mut blend = Blend::of(&stft, heard);
+        stage.advance()?;
         if masked {
             let second_opinion = reassign::run(stft.synthesise(&blend.sources, length), scale, seed);
             mask::by_doubt(&mut blend.sources, &blend.doubt, &stft.analyse(&second_opinion));
         }
         found.push(stft.synthesise(&blend.sources, length));
-        stage.advance(1)?;
+        stage.advance()?;
     }
     if step > 1 {
-        let stage = context.stage("treble", treble::STEPS);
+        let stage = context.stage("finishing", treble::STEPS, 0.85..1.0);
         found = treble::restore(job, found, (scale, &scale.stft(windows[0])), masked, random, &stage)?;
     }
     Ok((found, windows.iter().map(|&window| 1000.0 * scale.size(window) as f64 / scale.rate).collect()))
