@@ -57,3 +57,35 @@ pub(crate) fn step<T: Real>(
     );
     vectorised!(simd => rule::multiply(simd, divergence, activations, sums.as_chunks().0));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::factor::{ItakuraSaito, KullbackLeibler};
+    use crate::random::Random;
+
+    fn assert_falls(divergence: impl Divergence, term: fn(f64, f64) -> f64) {
+        let (mut random, frames, rank) = (Random::new(2), 19, 3);
+        let tiles = [8, 8, 3].map(|bins| (random.factor::<f64>(frames), bins));
+        let mut data = tiles.each_ref().map(|(rows, bins)| (&rows[..], *bins));
+        let (mut b, mut h) = ([(); 3].map(|()| random.factor(rank)), random.factor(3 * rank));
+        let mut last = f64::INFINITY;
+        for _ in 0..40 {
+            step(divergence, &mut data, &mut b, &mut h);
+            let of_point = |(f, t): (usize, usize)| {
+                term(tiles[f / 8].0[t][f % 8], (0..rank).map(|k| b[f / 8][k][f % 8] * h[t / 8 * rank + k][t % 8]).sum())
+            };
+            let cost: f64 = ndarray::indices((19, frames)).into_iter().map(of_point).sum();
+            assert!(cost < last);
+            last = cost;
+        }
+    }
+
+    #[test]
+    fn every_step_lowers_the_divergence() {
+        assert_falls(KullbackLeibler, |v, r| v * (v / r).ln() - v + r);
+        for long_steps in [false, true] {
+            assert_falls(ItakuraSaito { long_steps }, |v, r| v / r - (v / r).ln());
+        }
+    }
+}

@@ -37,7 +37,7 @@ pub enum Method {
     Auto {
         /// Without the mask the outputs are a linear filtering of the input: more crosstalk, and fewer artefacts.
         mask: bool,
-        /// Chooses the random starts, which have little effect here.
+        /// Chooses the random starts. They matter little for speech, and more for music.
         seed: u64,
     },
     /// One run of ILRMA.

@@ -41,7 +41,7 @@ impl Graph {
         Self { activity, neighbours, partials }
     }
 
-    /// The beliefs that `start` settles into, and how well they agree with each other and with the evidence.
+    /// The beliefs that the evidence settles into, and how well they agree with each other and with the evidence.
     fn anneal(&self, evidence: &[Table]) -> (f64, Vec<Table>) {
         let mut beliefs = evidence.par_iter().map(|scores| scores.soften(SOFTEST)).collect::<Vec<_>>();
         let mut scores = evidence.to_vec();

@@ -60,3 +60,24 @@ fn precisions<S: Simd>(simd: S, [below, own, above]: [&[Lanes]; 3], frames: usiz
     }
     weights
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array3, Axis, s};
+
+    use super::*;
+    use crate::random::Random;
+    use crate::simd::LANES;
+
+    #[test]
+    fn weights_equal_their_formula_across_tiles() {
+        let mut random = Random::new(1);
+        let magnitudes = Array3::from_shape_simple_fn((2, 35, 9), || random.uniform());
+        let weights = Guided::weights(Tiles::from_array(magnitudes.mapv(Into::into).view()));
+        for ((n, f, t), _) in magnitudes.indexed_iter() {
+            let power = magnitudes.slice(s![n, f.saturating_sub(1)..35.min(f + 2), ..]).pow2().sum_axis(Axis(0));
+            let variance = power[t] / power.mean().unwrap() + 2e-3;
+            assert!((weights[f / LANES][n * 9 + t][f % LANES] * variance - 1.0).abs() < 1e-5);
+        }
+    }
+}

@@ -98,13 +98,11 @@ fn blend<S: Simd>(simd: S, candidates: Vec<Tile>, overlaps: &[Lanes]) -> (Tile, 
         least = least.min(overlap.load(simd));
     }
     let (mut weights, mut trust) = (Vec::new(), Vec::new());
-    for overlap in overlaps {
+    let (mut total, mut all_pairs) = (Vector::splat(simd, 0.0), Vector::splat(simd, 0.0));
+    for (i, overlap) in overlaps.iter().enumerate() {
         let merit = ln(least / overlap.load(simd)).max(-1.0);
         weights.push(exp(merit * SHARPNESS));
         trust.push(exp(merit * TRUST));
-    }
-    let (mut total, mut all_pairs) = (Vector::splat(simd, 0.0), Vector::splat(simd, 0.0));
-    for i in 0..candidates.len() {
         total += weights[i];
         for j in 0..i {
             all_pairs += trust[i] * trust[j];
@@ -134,4 +132,35 @@ fn blend<S: Simd>(simd: S, candidates: Vec<Tile>, overlaps: &[Lanes]) -> (Tile, 
         }
     }
     (blend, doubt)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::WindowShape;
+
+    #[test]
+    fn each_frequency_comes_from_the_candidate_that_is_clean_there() {
+        // Two sources take turns on a low and a high tone. Each candidate leaks in one of the two.
+        let candidate = |leaks: [f32; 2]| -> Sources {
+            let sample = |source: usize, n: usize| {
+                let gain = |tone: usize| if n / 2000 % 2 == source { 1.0 - leaks[tone] } else { leaks[tone] };
+                gain(0) * (0.4 * n as f32).sin() + gain(1) * (2.0 * n as f32).sin()
+            };
+            (0..2).map(|source| (0..8000).map(|n| sample(source, n)).collect()).collect()
+        };
+        let stft = Stft::new(128, 32, WindowShape::Hann).unwrap();
+        let (clean, leaky) = (candidate([0.0, 0.0]), [candidate([0.2, 0.0]), candidate([0.0, 0.3])]);
+        assert!(
+            overlap(&stft, &clean) < overlap(&stft, &leaky[0]) && overlap(&stft, &leaky[0]) < overlap(&stft, &leaky[1])
+        );
+
+        let blend = Blend::of(&stft, leaky.iter());
+        for (found, wanted) in stft.synthesise(&blend.sources, 8000).iter().zip(&clean) {
+            assert!((500..1500).all(|n| (found[n] - wanted[n]).abs() < 1e-3));
+        }
+        let [a, b] = leaky.map(|sources| stft.analyse(&sources).to_array());
+        let difference = (27..34).map(|t| (a[(0, 8, t)] - b[(0, 8, t)]).norm_sqr()).sum::<f32>() / 7.0;
+        assert!((blend.doubt[0][30][8] - difference.ln()).abs() < 1e-4);
+    }
 }
