@@ -13,7 +13,7 @@ use super::{Steering, Table};
 use crate::simd::{Cholesky, Complex, ComplexLanes, LANES, Matrix, ln, vectorised};
 
 /// How much the directions count beside the votes of other bins.
-const WEIGHT: f32 = 2.5;
+const WEIGHT: f32 = 3.0;
 
 /// The direct sound of one source at one microphone: `gain exp(-2 pi i frequency delay)`.
 #[derive(Clone, Copy)]

@@ -13,7 +13,7 @@ const REACH: usize = 8;
 /// The spectrum is cut into this many ranges. A bin hears the mean of its own range and the two beside it.
 const RANGES: usize = 48;
 /// How much a linked bin, the nearby ranges and the whole spectrum count.
-const LINK_WEIGHT: f32 = 1.5;
+const LINK_WEIGHT: f32 = 3.0;
 const RANGE_WEIGHT: f32 = 10.0;
 const OVERALL_WEIGHT: f32 = 8.0;
 

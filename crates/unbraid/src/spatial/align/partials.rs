@@ -16,9 +16,9 @@ use crate::spatial::Band;
 /// Bins this close share their signal through the window's main lobe, so their likeness says nothing new.
 const LEAKAGE: usize = 2;
 /// The most outputs that take part. The work grows with its square.
-const NODES: usize = 1024;
-/// How much this vote counts.
-const WEIGHT: f32 = 3.0;
+const NODES: usize = 2048;
+/// How much each view counts: the shares of the power, and the changes of the envelopes.
+const WEIGHTS: [f32; 2] = [3.0, 9.0];
 
 /// Links between the outputs of the strongest bins.
 pub(super) struct Partials {
@@ -34,7 +34,8 @@ impl Partials {
         let bins = strongest(bands, NODES / n);
         let nodes: Vec<_> = bins.iter().flat_map(|&bin| (0..n).map(move |output| (bin, output))).collect();
 
-        // Two views of each node, with a run of nodes in the lanes: its share of the power, and its own envelope.
+        // Two views of each node, with a run of nodes in the lanes: its share of the power, and the changes of its
+        // own envelope. Attacks and vibrato tell apart notes that sound over the same stretch of time.
         let mut shares = vec![Lanes::default(); nodes.len().div_ceil(LANES) * frames];
         let mut envelopes = shares.clone();
         let runs = shares.par_chunks_mut(frames).zip(envelopes.par_chunks_mut(frames)).zip(nodes.par_chunks(LANES));
@@ -47,8 +48,11 @@ impl Partials {
                 }
             }
             vectorised!(simd => {
+                let mut previous = envelopes[0].load(simd).sqrt();
                 for value in &mut *envelopes {
-                    value.store(value.load(simd).sqrt());
+                    let magnitude = value.load(simd).sqrt();
+                    value.store(magnitude - previous);
+                    previous = magnitude;
                 }
                 standardise(simd, envelopes);
             });
@@ -106,7 +110,7 @@ fn link<S: Simd>(simd: S, nodes: &[(usize, usize)], views: [&[Lanes]; 2], frames
     let own_bins = Lanes::from_fn(|lane| own[lane.min(own.len() - 1)].0 as f32).load(simd);
     let mut links = vec![Lanes::<f32>::default(); nodes.len()];
     let mut likeness = links.clone();
-    for view in views {
+    for (view, weight) in views.into_iter().zip(WEIGHTS) {
         sums::model(
             simd,
             &view[run * frames..][..frames],
@@ -129,7 +133,7 @@ fn link<S: Simd>(simd: S, nodes: &[(usize, usize)], views: [&[Lanes]; 2], frames
         let shared = Lanes::from_fn(|lane| {
             let same = (0..own.len()).filter(|&other| own[other].0 == own[lane.min(own.len() - 1)].0);
             let (count, total) = same.fold((0.0, 0.0), |(count, total), other| (count + 1.0, total + sum[other]));
-            WEIGHT * (total / count as f32).powf(1.0 / 8.0 - 1.0)
+            weight * (total / count as f32).powf(1.0 / 8.0 - 1.0)
         });
         for (link, value) in links.iter_mut().zip(&likeness) {
             link.add_product(value.load(simd), shared.load(simd));
