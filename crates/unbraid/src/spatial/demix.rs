@@ -94,3 +94,38 @@ impl<M: SourceModel> Demixer<'_, M> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array3;
+    use num_complex::Complex32;
+
+    use super::*;
+    use crate::Context;
+    use crate::random::Random;
+    use crate::signal::Tiles;
+    use crate::spatial::{Guided, PerBin};
+
+    fn noise(seed: u64) -> Tiles {
+        let mut random = Random::new(seed);
+        let value = || Complex32::new(random.uniform() - 0.5, random.uniform() - 0.5) * random.uniform();
+        Tiles::from_array(Array3::from_shape_simple_fn((3, 20, 50), value).view())
+    }
+
+    fn assert_falls<M: SourceModel>(mut model: M, mut locals: Vec<M::Local>) {
+        let (context, bands) = (Context::default(), &mut Band::start(noise(1)));
+        let stage = &context.stage("testing", 1, 0.0..1.0);
+        let mut demixer = Demixer { bands, locals: &mut locals, model: &mut model, stage };
+        for update in [Update::Iss, Update::Ip, Update::Ip2] {
+            let before = demixer.cost();
+            demixer.steer(update, 1).unwrap();
+            assert!(demixer.cost() < before, "{update:?}");
+        }
+    }
+
+    #[test]
+    fn sweeps_lower_the_costs_of_the_default_methods_inner_models() {
+        assert_falls(PerBin, vec![(); 2]);
+        assert_falls(Guided, Guided::weights(noise(2)));
+    }
+}
