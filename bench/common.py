@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 import soundfile as sf
 from numpy.typing import NDArray
-from scipy.signal import fftconvolve
+from scipy.signal import fftconvolve, stft
 
 Signals = NDArray[np.float64]
 """Shape (channels, samples)."""
@@ -21,7 +22,19 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def unbraid(*arguments: object) -> dict[str, Any]:
     """Run the release build, and return its JSON report."""
-    command = [str(word) for word in (ROOT / "target/release/unbraid", *arguments, "--json")]
+    return report_of(ROOT / "target/release/unbraid", *arguments, "--json")
+
+
+def factorise(matrix: NDArray[np.float32], **settings: object) -> dict[str, Any]:
+    """Run the engine's NMF, and return its time in seconds and its pairs of iteration and cost."""
+    with tempfile.NamedTemporaryFile() as file:
+        matrix.tofile(file.name)
+        words = (f"{name}={value}" for name, value in settings.items())
+        return report_of(ROOT / "target/release/examples/factorise", file.name, len(matrix), *words)
+
+
+def report_of(*words: object) -> dict[str, Any]:
+    command = [str(word) for word in words]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if done.returncode:
         sys.exit(done.returncode)
@@ -42,6 +55,16 @@ def seconds(work: Callable[[], object], runs: int) -> float:
 def read(path: Path) -> tuple[Signals, int]:
     samples, rate = sf.read(path, always_2d=True)
     return samples.T, rate
+
+
+def fitted(samples: Signals, length: int) -> Signals:
+    return np.pad(samples, (0, length))[:length]
+
+
+def spectrogram(samples: Signals, size: int, power: int) -> NDArray[np.float32]:
+    """Magnitudes or powers with a mean of 1, from half-overlapping windows."""
+    values = abs(stft(samples, nperseg=size)[2]) ** power
+    return np.ascontiguousarray(values / values.mean() + 1e-9, dtype=np.float32)
 
 
 def write_scene(folder: Path, mix: Signals, truth: Signals, rate: int) -> None:

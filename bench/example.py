@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import ROOT, unbraid, write_scene
+from common import fitted, ROOT, unbraid, write_scene
 from rooms import Room
-from sounds import fitted, speak
+from speech import speak
 
 RATE = 16000
 SECONDS = 10

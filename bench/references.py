@@ -1,4 +1,4 @@
-"""Write what ssspy and mir_eval give on small inputs, for the tests in crates/unbraid/tests to compare with.
+"""Write what ssspy, mir_eval and scikit-learn give on small inputs, for the tests in crates/unbraid/tests to compare with.
 
 The tests make the same inputs from the same generator, so only results are stored.
 """
@@ -11,6 +11,7 @@ from typing import Any
 import mir_eval
 import numpy as np
 from common import ROOT, Signals
+from sklearn.decomposition import NMF
 from ssspy.bss.ilrma import GaussILRMA
 from ssspy.bss.iva import AuxGaussIVA, AuxLaplaceIVA
 
@@ -54,13 +55,23 @@ def scores(channels: int) -> dict[str, list[float]]:
     return {name: values.round(6).tolist() for name, values in zip(names, figures, strict=True)}
 
 
+def nmf_model(solver: str, beta: float) -> list[float]:
+    """The first row of the model after 20 iterations. scikit-learn updates its first factor first, so it gets V'."""
+    v, bases, activations = noise(7, 13, 21) + 0.75, noise(8, 13, 3) + 0.75, noise(9, 3, 21) + 0.75
+    nmf = NMF(3, init="custom", solver=solver, beta_loss=beta, max_iter=20, tol=0)
+    found = nmf.fit_transform(v.T, W=activations.T.copy(), H=bases.T.copy())
+    return [round(float(entry), 8) for entry in (found @ nmf.components_)[:, 0]]
+
+
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", category=FutureWarning)
+    warnings.simplefilter("ignore")  # of mir_eval's retirement, and of fits that were not run to convergence
     entries: dict[str, object] = {f"score {channels}": scores(channels) for channels in (1, 2)}
     for name in "laplace", "gaussian", "ilrma":
         for rule in "IP", "IP2", "ISS":
             # Between pairs, ssspy's AuxIVA renews its weights. That differs from one sweep unless there is one pair.
             count = 2 if rule == "IP2" and name != "ilrma" else 3
             entries[f"{name} {rule} {count}"] = one_iteration(name, rule, count)
+    for solver, beta in ("cd", 2), ("mu", -1), ("mu", 1), ("mu", 1.5), ("mu", 2), ("mu", 3):
+        entries[f"nmf {solver} {beta}"] = nmf_model(solver, beta)
     lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
     (ROOT / "crates/unbraid/tests/peers.json").write_text(f"{{\n{lines}\n}}\n")

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from common import write_scene
 from rooms import Room
-from sounds import INSTRUMENTS, play, talk
+from music import INSTRUMENTS, play
+from speech import talk
 
 # Kind, sources, seconds and sample rate.
 SCENES = [
@@ -32,8 +33,11 @@ def random_room(count: int, rng: np.random.Generator) -> Room:
 
 def make(folder: Path, rng: np.random.Generator) -> None:
     for kind, count, duration, rate in SCENES:
-        sound, choices = (talk, max(count, 6)) if kind == "speech" else (play, len(INSTRUMENTS))
-        sources = [sound(int(who), duration, rate, rng) for who in rng.choice(choices, count, replace=False)]
+        if kind == "speech":
+            sources = [talk(int(who), duration, rate, rng) for who in rng.choice(max(count, 6), count, replace=False)]
+        else:
+            players = rng.choice(len(INSTRUMENTS), count, replace=False)
+            sources = [play(INSTRUMENTS[who], duration, rate, rng) for who in players]
         room = random_room(count, rng)
         name = f"{kind}{count}-{duration}s-{rate // 1000}k-{100 * room.spacing:.0f}cm-{1000 * room.reverberation:.0f}ms"
         write_scene(folder / name, *room.record(sources, rate, rng), rate)

@@ -1,5 +1,10 @@
 //! The `unbraid` command: arguments, progress and messages.
 
+mod destination;
+mod extract;
+mod learn;
+mod notes;
+mod options;
 mod score;
 mod separate;
 mod terminal;
@@ -13,7 +18,9 @@ use crate::terminal::Terminal;
 /// Pulls a recording apart into its sources, with no trained network.
 #[derive(Parser)]
 #[command(name = "unbraid", version, max_term_width = 100)]
-#[command(after_help = "Start with:\n  unbraid separate meeting.wav")]
+#[command(
+    after_help = "Start with:\n  unbraid separate meeting.wav\n  unbraid extract duet.wav --like oboe.wav\n  unbraid notes tune.wav"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -22,6 +29,9 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Separate(separate::Arguments),
+    Extract(extract::Arguments),
+    Learn(learn::Arguments),
+    Notes(notes::Arguments),
     Score(score::Arguments),
 }
 
@@ -37,11 +47,20 @@ impl std::fmt::Display for Usage {
 
 impl std::error::Error for Usage {}
 
+impl From<unbraid::Error> for Usage {
+    fn from(error: unbraid::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
 /// Runs the command with these arguments, of which the first is the program's name, and returns its exit status: 0 on
 /// success, 1 on failure, 2 on wrong usage and 130 when interrupted.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let (name, outcome) = match Arguments::try_parse_from(arguments).map(|arguments| arguments.command) {
         Ok(Command::Separate(arguments)) => ("separate", separate::run(&arguments)),
+        Ok(Command::Extract(arguments)) => ("extract", extract::run(&arguments)),
+        Ok(Command::Learn(arguments)) => ("learn", learn::run(&arguments)),
+        Ok(Command::Notes(arguments)) => ("notes", notes::run(&arguments)),
         Ok(Command::Score(arguments)) => ("score", score::run(&arguments)),
         Err(error) => return report(&error),
     };
@@ -57,7 +76,13 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         return 130;
     }
     let exists = matches!(error.downcast_ref(), Some(unbraid_io::Error { problem: unbraid_io::Problem::Exists, .. }));
-    let advice = if exists { "; pass --force to replace it, or choose another folder with -o" } else { "" };
+    let advice = match error.downcast_ref() {
+        Some(unbraid::Error::Mono | unbraid::Error::OneUsableChannel(_)) => {
+            "; with a sample of one sound, try `unbraid extract`"
+        }
+        _ if exists => "; pass --force to replace it, or choose another place with -o",
+        _ => "",
+    };
     Terminal::tell(format_args!("error: {error:#}{advice}"));
     1
 }

@@ -6,11 +6,13 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::Value;
 use unbraid::{Audio, Context};
+use unbraid_io::Outputs;
 
 use crate::Usage;
 
@@ -36,6 +38,7 @@ pub struct Terminal {
     pub notes: Vec<String>,
     bar: ProgressBar,
     interrupted: Arc<AtomicBool>,
+    started: Instant,
 }
 
 impl Terminal {
@@ -56,14 +59,22 @@ impl Terminal {
 
         let mut context = Context::default().with_cancel(interrupted.clone());
         if let Some(threads) = options.threads {
-            context = context.with_threads(threads).map_err(|error| Usage(error.to_string()))?;
+            context = context.with_threads(threads).map_err(Usage::from)?;
         }
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
             let bar = bar.clone();
             context = context.with_progress(move |progress| show(&bar, progress.stage, progress.fraction));
         }
-        Ok(Self { context, json: options.json, quiet: options.quiet, notes: Vec::new(), bar, interrupted })
+        Ok(Self {
+            context,
+            json: options.json,
+            quiet: options.quiet,
+            notes: Vec::new(),
+            bar,
+            interrupted,
+            started: Instant::now(),
+        })
     }
 
     /// Shows a stage of the command's own, and fails if the user has interrupted it.
@@ -80,6 +91,27 @@ impl Terminal {
             self.notes.push(format!("{} is cut short; using the {seconds:.1} s that are there", path.display()));
         }
         Ok(recording.audio)
+    }
+
+    /// Gives the files their names, unless the user has interrupted the command.
+    pub fn commit(&self, outputs: Outputs) -> Result<()> {
+        self.advance("writing", 1.0)?;
+        Ok(outputs.finish()?)
+    }
+
+    /// Seconds since the command began.
+    pub fn elapsed(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
+    /// Ends with the summary, or with the JSON object and the keys that every command adds to it.
+    pub fn report(self, summary: &str, mut json: Value) -> Result<()> {
+        (json["notes"], json["seconds"]) = (self.notes.clone().into(), self.elapsed().into());
+        match (self.json, self.quiet) {
+            (true, _) => self.finish(&format!("{json:#}\n")),
+            (_, true) => self.finish(""),
+            _ => self.finish(summary),
+        }
     }
 
     /// Prints the notes to standard error, and the result to standard output.

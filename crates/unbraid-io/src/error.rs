@@ -33,6 +33,12 @@ pub enum Problem {
     Unsupported,
     #[error("the file is damaged: {0}")]
     Damaged(String),
+    #[error("this is a safetensors file, but not a dictionary from `unbraid learn`")]
+    NotADictionary,
+    #[error("this dictionary has format version {version}, and this unbraid reads up to {known}; upgrade unbraid")]
+    Newer { version: f64, known: u64 },
+    #[error("this is not a MIDI file")]
+    NotMidi,
     #[error("the file already exists")]
     Exists,
     #[error("this is an input, which is never overwritten; choose another output folder")]

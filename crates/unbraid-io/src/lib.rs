@@ -1,4 +1,4 @@
-//! Audio and picture files for [`unbraid`].
+//! Audio, dictionary, note and picture files for [`unbraid`].
 //!
 //! ```
 //! use unbraid_io::Outputs;
@@ -14,13 +14,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod dictionary;
 mod error;
+mod notes;
 mod outputs;
 mod plot;
 mod read;
 mod wav;
 
+pub use dictionary::{dictionary_bytes, is_dictionary, read_dictionary};
 pub use error::{Error, Problem, Result};
+pub use notes::{notes_csv, notes_midi, read_midi};
 pub use outputs::Outputs;
-pub use plot::spectrograms;
+pub use plot::{piano_roll, spectrograms};
 pub use read::{Recording, read};

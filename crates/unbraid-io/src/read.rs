@@ -93,3 +93,8 @@ impl From<CodecError> for Problem {
         }
     }
 }
+
+/// The whole of a file that is not audio.
+pub(crate) fn bytes(path: &Path) -> std::result::Result<Vec<u8>, Problem> {
+    if std::fs::metadata(path)?.is_file() { Ok(std::fs::read(path)?) } else { Err(Problem::NotAFile) }
+}

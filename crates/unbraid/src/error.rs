@@ -44,6 +44,22 @@ pub enum Error {
     Spectrogram,
     #[error("the start cannot be used: {0}")]
     Start(&'static str),
+    #[error("the sample is silent, so there is nothing to learn from it")]
+    SilentSample,
+    #[error("a sample has next to no sound below {highest:.0} Hz, where the recording or another sample ends")]
+    AboveRange { highest: f64 },
+    #[error("the dictionaries have windows of {0} ms and {1} ms; learn them with the same window")]
+    UnlikeWindows(f64, f64),
+    #[error("{0} has no notes to learn from, within the keys of a piano and the time of the recording")]
+    NoKnownNotes(&'static str),
+    #[error("the matrix is empty")]
+    EmptyMatrix,
+    #[error("{what} must be {wanted}, but the entry in row {row}, column {column} (from 0) is {value}")]
+    Entry { what: &'static str, wanted: &'static str, row: usize, column: usize, value: f64 },
+    #[error("{0}")]
+    Settings(&'static str),
+    #[error("{asked} components were asked for, but the data varies in only {found} independent ways")]
+    TooManyComponents { asked: usize, found: usize },
     #[error("there are {sources} true sources but only {estimates} estimates; give an estimate for each")]
     TooFewEstimates { sources: usize, estimates: usize },
     #[error("{signal} has {actual} {what}, but true source 1 has {expected}")]

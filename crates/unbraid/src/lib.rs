@@ -20,6 +20,9 @@
 //! |---|---|
 //! | Separate a recording from 2 to 16 microphones | [`separate`] |
 //! | Run a published method on a spectrogram, with start values and its cost history | [`Ilrma`], [`Iva`], [`Stft`] |
+//! | Pull out of any recording what sounds like a sample | [`learn`], [`extract`] |
+//! | Find the notes of a recording, and the sound of each pitch | [`notes`], [`stems`] |
+//! | Factorise any matrix by NMF, PCA or ICA | [`matrix`] |
 //! | Measure a separation against the true sources | [`score()`] |
 //! | Limit threads, show progress or cancel | [`Context`] |
 //!
@@ -38,7 +41,12 @@ mod spatial;
 
 pub use context::{Context, MAX_THREADS, Progress};
 pub use error::{Error, Result};
-pub use jobs::{Analysis, Fit, Ilrma, Iva, Method, Mic, SeparateOptions, Separation, SetAside, Start, separate};
+pub use factor::Penalty;
+pub use jobs::{
+    Analysis, Dictionary, ExtractMethod, ExtractOptions, Extraction, Fit, Ilrma, Iva, Known, LearnOptions, MAX_SOUNDS,
+    Method, Mic, Note, NoteMethod, NoteOptions, SeparateOptions, Separation, SetAside, Start, Stem, Stems, Supervised,
+    Transcription, extract, learn, matrix, notes, separate, stems,
+};
 pub use ndarray;
 pub use num_complex::Complex32;
 pub use score::{Improvement, MAX_TRUTH_CHANNELS, Score, Signal, score};

@@ -17,9 +17,25 @@ impl Random {
         (self.0.next_u32() >> 8) as f32 / (1 << 24) as f32
     }
 
+    /// Standard normal, by Box and Muller's transform.
+    pub fn gaussian(&mut self) -> f64 {
+        let (radius, angle) = (f64::from(1.0 - self.uniform()), f64::from(self.uniform()));
+        (-2.0 * radius.ln()).sqrt() * (std::f64::consts::TAU * angle).cos()
+    }
+
+    /// An index, drawn in proportion to its weight.
+    pub fn choose(&mut self, weights: &[f64]) -> usize {
+        let mut left = f64::from(self.uniform()) * weights.iter().sum::<f64>();
+        let passes = |weight: &f64| {
+            left -= weight;
+            left < 0.0
+        };
+        weights.iter().position(passes).unwrap_or(0)
+    }
+
     /// The start of an NMF factor: `count` vectors, uniform on [0.01, 1).
     pub fn factor<T: Real>(&mut self, count: usize) -> Vec<Lanes<T>> {
-        (0..count).map(|_| Lanes::from_fn(|_| T::from(0.01 + 0.99 * self.uniform()))).collect()
+        (0..count).map(|_| Lanes::from_fn(|_| T::of((0.01 + 0.99 * self.uniform()).into()))).collect()
     }
 }
 

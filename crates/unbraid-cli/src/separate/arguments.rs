@@ -4,9 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use unbraid::matrix::{Ica, IcaRule};
 use unbraid::{Analysis, Distribution, Ilrma, Iva, Method, Mic, SeparateOptions, Update, WindowShape};
 
+use crate::destination::Destination;
+use crate::options::{check_all_are_used, name, one_of, set, with_default};
 use crate::{Usage, terminal};
 
 /// Separate a recording from several microphones into one file for each source
@@ -22,18 +24,14 @@ pub struct Arguments {
     /// One multichannel file, or one mono file for each microphone (WAV or FLAC)
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// Where to make the output folder, which is named after the first input
-    #[arg(short, long, value_name = "DIR", default_value = "separated")]
-    pub output: PathBuf,
+    #[command(flatten)]
+    pub destination: Destination,
     /// Hear the sources at this microphone, or keep `all` channels [default: the first live one]
     #[arg(long, value_name = "N", value_parser = mic)]
     mic: Option<Mic>,
     /// Also draw the spectrograms of the input and the sources
     #[arg(long)]
     pub plot: bool,
-    /// Replace output files that already exist
-    #[arg(short, long)]
-    pub force: bool,
     #[command(flatten)]
     pub terminal: terminal::Options,
     #[command(flatten)]
@@ -49,7 +47,7 @@ struct Research {
     /// auto: keep the outputs linear, with more crosstalk and fewer artefacts
     #[arg(long)]
     no_mask: bool,
-    /// auto, ilrma: choose the random start [default: 0]
+    /// auto, ilrma, ica: choose the random start [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     #[arg(long, value_name = "K", help = with_default("ilrma: spectra for each source", Ilrma::default().bases))]
@@ -57,12 +55,15 @@ struct Research {
     /// iva: the source model [default: laplace]
     #[arg(long, value_parser = one_of(&[("laplace", Distribution::Laplace), ("gaussian", Distribution::Gaussian)]))]
     model: Option<Distribution>,
+    /// ica: the algorithm [default: fastica]
+    #[arg(long, value_parser = one_of(&[("fastica", IcaRule::FastTanh), ("fobi", IcaRule::Fobi), ("jade", IcaRule::Jade)]))]
+    ica: Option<IcaRule>,
     /// ilrma, iva: the demixing rule [default: ip2]
     #[arg(long, value_parser = one_of(&[("ip", Update::Ip), ("ip2", Update::Ip2), ("iss", Update::Iss)]))]
     update: Option<Update>,
     #[arg(long, value_name = "N", help = with_default(
-        "ilrma, iva: the number of iterations",
-        format!("{} and {}", Ilrma::default().iterations, Iva::default().iterations),
+        "ilrma, iva, ica: the number of iterations",
+        format!("{}, {} and at most {}", Ilrma::default().iterations, Iva::default().iterations, Ica::default().iterations),
     ))]
     iterations: Option<usize>,
     #[arg(long, value_name = "MS", help = with_default("ilrma, iva: the window in milliseconds", Analysis::default().window))]
@@ -87,24 +88,20 @@ enum Name {
     Ilrma,
     /// Independent vector analysis (AuxIVA)
     Iva,
-}
-
-impl Name {
-    fn text(self) -> String {
-        self.to_possible_value().expect("no method is hidden").get_name().to_owned()
-    }
+    /// Independent component analysis, for a mix without a room, such as panned stereo
+    Ica,
 }
 
 impl Arguments {
     pub fn method_name(&self) -> String {
-        self.research.method.text()
+        name(&self.research.method)
     }
 
     pub fn settings(&self) -> Result<SeparateOptions, Usage> {
         self.research.check_all_are_used()?;
         let mut options = SeparateOptions::with_method(self.research.method());
         options.mic = self.mic.unwrap_or_default();
-        options.check().map_err(|error| Usage(error.to_string()))?;
+        options.check()?;
         Ok(options)
     }
 }
@@ -114,20 +111,17 @@ impl Research {
         let named = &[Name::Ilrma, Name::Iva][..];
         let options = [
             ("no-mask", self.no_mask, &[Name::Auto][..]),
-            ("seed", self.seed.is_some(), &[Name::Auto, Name::Ilrma]),
+            ("seed", self.seed.is_some(), &[Name::Auto, Name::Ilrma, Name::Ica]),
+            ("ica", self.ica.is_some(), &[Name::Ica]),
             ("bases", self.bases.is_some(), &[Name::Ilrma]),
             ("model", self.model.is_some(), &[Name::Iva]),
             ("update", self.update.is_some(), named),
-            ("iterations", self.iterations.is_some(), named),
+            ("iterations", self.iterations.is_some(), &[Name::Ilrma, Name::Iva, Name::Ica]),
             ("window", self.window.is_some(), named),
             ("hop", self.hop.is_some(), named),
             ("window-shape", self.window_shape.is_some(), named),
         ];
-        let ignored = options.iter().find(|(_, given, methods)| *given && !methods.contains(&self.method));
-        let Some((option, _, methods)) = ignored else { return Ok(()) };
-        let (method, others) =
-            (self.method.text(), methods.iter().map(|name| name.text()).collect::<Vec<_>>().join(" or "));
-        Err(Usage(format!("--{option} has no effect with --method {method}; it needs --method {others}")))
+        check_all_are_used("method", &self.method, &options)
     }
 
     fn method(&self) -> Method {
@@ -152,24 +146,15 @@ impl Research {
                 set(&mut iva.iterations, self.iterations);
                 Method::Iva(iva, analysis)
             }
+            Name::Ica => {
+                let mut ica = Ica::default();
+                set(&mut ica.rule, self.ica);
+                set(&mut ica.iterations, self.iterations);
+                set(&mut ica.seed, self.seed);
+                Method::Ica(ica)
+            }
         }
     }
-}
-
-fn set<T>(setting: &mut T, given: Option<T>) {
-    if let Some(value) = given {
-        *setting = value;
-    }
-}
-
-fn with_default(help: &str, default: impl std::fmt::Display) -> String {
-    format!("{help} [default: {default}]")
-}
-
-/// Parses one of the engine's enums by name.
-fn one_of<T: Copy + Send + Sync>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
-    let names = PossibleValuesParser::new(choices.iter().map(|(name, _)| name));
-    names.map(|given| choices.iter().find(|(name, _)| *name == given).expect("only these names pass").1)
 }
 
 fn mic(text: &str) -> Result<Mic, &'static str> {

@@ -2,37 +2,28 @@
 
 mod arguments;
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 use unbraid::{Audio, MAX_CHANNELS, Separation};
-use unbraid_io::Outputs;
 
 pub use self::arguments::Arguments;
 use crate::Usage;
+use crate::destination::{PLOT, Written, add_plot, describe};
 use crate::terminal::Terminal;
-
-const PLOT: &str = "spectrograms.png";
 
 fn file_name(source: usize) -> String {
     format!("source-{}.wav", source + 1)
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let started = Instant::now();
+    let Arguments { inputs, destination, .. } = arguments;
     let settings = arguments.settings()?;
     let mut terminal = Terminal::new(&arguments.terminal)?;
-    let first = &arguments.inputs[0];
-    let audio = read(&arguments.inputs, &mut terminal)?;
-
-    let folder = arguments.output.join(folder_name(first));
-    let mut outputs = Outputs::new(&folder, arguments.force, &arguments.inputs)?;
-    for name in (0..audio.channels()).map(file_name).chain(arguments.plot.then(|| PLOT.to_owned())) {
-        outputs.check(&name)?;
-    }
+    let (first, audio) = (&inputs[0], read(inputs, &mut terminal)?);
+    let names = |sources: usize, plot: bool| (0..sources).map(file_name).chain(plot.then(|| PLOT.to_owned()));
+    let mut outputs = destination.open(inputs, names(audio.channels(), arguments.plot))?;
 
     let separation = unbraid::separate(&audio, &settings, &terminal.context);
     let separation = separation.with_context(|| format!("cannot separate {}", first.display()))?;
@@ -41,24 +32,28 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut files = Vec::new();
     for (index, source) in separation.sources.iter().enumerate() {
         terminal.advance("writing", 1.0)?;
-        files.push(outputs.add_wav(&file_name(index), source)?);
+        files.push(Written::add(&mut outputs, &file_name(index), source)?);
     }
-    let plot = arguments.plot.then(|| draw(first, &audio, &separation)).transpose()?;
-    let plot = plot.map(|picture| outputs.add_bytes(PLOT, &picture)).transpose()?;
-    terminal.advance("writing", 1.0)?;
-    outputs.finish()?;
+    let plot = arguments.plot.then(|| add_plot(&mut outputs, &panels(first, &audio, &separation))).transpose()?;
+    terminal.commit(outputs)?;
 
-    let others = (files.len()..MAX_CHANNELS).map(file_name).chain(plot.is_none().then(|| PLOT.to_owned()));
-    for stale in others.map(|name| folder.join(name)).filter(|path| path.exists()) {
-        terminal.notes.push(format!("{} is left from an earlier run", stale.display()));
-    }
-    let report = Report { arguments, audio: &audio, separation, files, plot, seconds: started.elapsed().as_secs_f64() };
-    let result = match (terminal.json, terminal.quiet) {
-        (true, _) => report.json(&terminal.notes),
-        (_, true) => String::new(),
-        _ => report.summary(),
-    };
-    terminal.finish(&result)
+    let written: Vec<_> = files.iter().map(|file| &*file.path).chain(plot.as_deref()).collect();
+    terminal.notes.extend(destination.stale(first, names(MAX_CHANNELS, true), &written));
+    let (input, count, seconds) = (describe(first, &audio), files.len(), terminal.elapsed());
+    let mut summary = format!("Separated {input} into {count} sources in {seconds:.2} s:\n{}", Written::lines(&files));
+    summary.extend(plot.iter().map(|plot| format!("  {}\n", plot.display())));
+    let report = json!({
+        "inputs": inputs.iter().map(|input| input.to_string_lossy()).collect::<Vec<_>>(),
+        "rate": audio.rate(),
+        "channels": audio.channels(),
+        "samples": audio.len(),
+        "method": arguments.method_name(),
+        "windows_ms": separation.windows,
+        "mics": separation.mics.iter().map(|mic| mic + 1).collect::<Vec<_>>(),
+        "sources": files.iter().map(Written::json).collect::<Vec<_>>(),
+        "plot": plot.as_ref().map(|plot| plot.to_string_lossy()),
+    });
+    terminal.report(&summary, report)
 }
 
 /// One multichannel file, or mono files joined into one recording.
@@ -90,13 +85,7 @@ fn read(paths: &[PathBuf], terminal: &mut Terminal) -> Result<Audio> {
     Ok(Audio::from_channels(channels.collect(), rate)?)
 }
 
-/// The input's name without its extension, unless that would be `.` or `..` and so lead out of the output folder.
-fn folder_name(input: &Path) -> &Path {
-    let stem = input.file_stem().filter(|stem| Path::new(stem).file_name().is_some());
-    Path::new(stem.or(input.file_name()).expect("a file that was read has a name"))
-}
-
-fn draw(input: &Path, audio: &Audio, separation: &Separation) -> Result<Vec<u8>> {
+fn panels(input: &Path, audio: &Audio, separation: &Separation) -> Vec<(String, Audio)> {
     // With all microphones kept, the first may be a silent one.
     let mics = separation.mics.iter().enumerate();
     let mut sounding = mics.filter(|&(row, _)| separation.sources[0].channel(row).iter().any(|&sample| sample != 0.0));
@@ -107,53 +96,5 @@ fn draw(input: &Path, audio: &Audio, separation: &Separation) -> Result<Vec<u8>>
     for (index, source) in separation.sources.iter().enumerate() {
         panels.push((file_name(index), source.mono(row)));
     }
-    Ok(unbraid_io::spectrograms(&panels.iter().map(|(title, audio)| (&title[..], audio)).collect::<Vec<_>>())?)
-}
-
-/// What was written where.
-struct Report<'a> {
-    arguments: &'a Arguments,
-    audio: &'a Audio,
-    separation: Separation,
-    files: Vec<PathBuf>,
-    plot: Option<PathBuf>,
-    seconds: f64,
-}
-
-impl Report<'_> {
-    fn summary(&self) -> String {
-        let (input, audio) = (self.arguments.inputs[0].display(), self.audio);
-        let mut text = format!(
-            "Separated {input} ({:.1} s, {} channels, {} Hz) into {} sources in {:.2} s:\n",
-            audio.seconds(),
-            audio.channels(),
-            audio.rate(),
-            self.files.len(),
-            self.seconds
-        );
-        for (file, source) in self.files.iter().zip(&self.separation.sources) {
-            let _ = writeln!(text, "  {}  {:6.1} dBFS", file.display(), source.level());
-        }
-        text.extend(self.plot.iter().map(|plot| format!("  {}\n", plot.display())));
-        text
-    }
-
-    fn json(&self, notes: &[String]) -> String {
-        let source =
-            |(file, source): (&PathBuf, &Audio)| json!({"file": file.to_string_lossy(), "level_db": source.level()});
-        let report = json!({
-            "inputs": self.arguments.inputs.iter().map(|input| input.to_string_lossy()).collect::<Vec<_>>(),
-            "rate": self.audio.rate(),
-            "channels": self.audio.channels(),
-            "samples": self.audio.len(),
-            "method": self.arguments.method_name(),
-            "windows_ms": self.separation.windows,
-            "mics": self.separation.mics.iter().map(|mic| mic + 1).collect::<Vec<_>>(),
-            "sources": self.files.iter().zip(&self.separation.sources).map(source).collect::<Vec<_>>(),
-            "plot": self.plot.as_ref().map(|plot| plot.to_string_lossy()),
-            "notes": notes,
-            "seconds": self.seconds,
-        });
-        format!("{report:#}\n")
-    }
+    panels
 }

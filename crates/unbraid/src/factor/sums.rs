@@ -81,8 +81,9 @@ pub(crate) fn model<S: Simd, T: Real>(
 }
 
 /// The sums for the factor `own`, which shares its lanes with `data`. Row i of `data` belongs to lane i of `other`.
+/// With fewer `sums` than components, they belong to the last ones.
 #[inline(always)]
-fn square<S: Simd, T: Real, D: Divergence>(
+pub(super) fn square<S: Simd, T: Real, D: Divergence>(
     simd: S,
     divergence: D,
     data: &[Lanes<T>],
@@ -90,22 +91,55 @@ fn square<S: Simd, T: Real, D: Divergence>(
     other: &[Lanes<T>],
     sums: &mut [[Lanes<T>; 2]],
 ) {
+    let wanted = &other[other.len() - sums.len()..];
+    if !D::MODEL {
+        return product(simd, data, wanted, sums);
+    }
+    if D::UNIT_LOWER {
+        let mut upper = [Lanes::default(); LANES];
+        in_groups!(S, data.len().min(T::LANES), wide, |start, GROUP| {
+            let r = products::<S, T, GROUP>(simd, own, other, start);
+            for i in 0..GROUP {
+                upper[start + i].store(divergence.terms(data[start + i].load(simd), r[i])[0]);
+            }
+        });
+        return product(simd, &upper[..data.len()], wanted, sums);
+    }
     in_groups!(S, data.len().min(T::LANES), |start, GROUP| {
         let mut upper = products::<S, T, GROUP>(simd, own, other, start);
         let mut lower = upper;
         for i in 0..GROUP {
             [upper[i], lower[i]] = divergence.terms(data[start + i].load(simd), upper[i]);
         }
-        for (other, [numerator, denominator]) in other.iter().zip(sums.iter_mut()) {
+        for (other, [numerator, denominator]) in wanted.iter().zip(sums.iter_mut()) {
             let (mut u, mut l) = (numerator.load(simd), denominator.load(simd));
             for i in 0..GROUP {
                 u = upper[i].mul_add(other[start + i], u);
                 l = lower[i].mul_add(other[start + i], l);
             }
             numerator.store(u);
-            if !D::UNIT_LOWER {
-                denominator.store(l);
+            denominator.store(l);
+        }
+    });
+}
+
+/// Adds `sum_i data[i] other[k][i]` to the numerator of `sums[k]`.
+#[inline(always)]
+pub(super) fn product<S: Simd, T: Real>(simd: S, data: &[Lanes<T>], other: &[Lanes<T>], sums: &mut [[Lanes<T>; 2]]) {
+    in_groups!(S, sums.len(), wide, |start, GROUP| {
+        let (other, sums) = (&other[start..start + GROUP], &mut sums[start..start + GROUP]);
+        let mut totals = [T::Vector::<S>::splat(simd, T::zero()); GROUP];
+        for k in 0..GROUP {
+            totals[k] = sums[k][0].load(simd);
+        }
+        for i in 0..data.len().min(T::LANES) {
+            let row = data[i].load(simd);
+            for k in 0..GROUP {
+                totals[k] = row.mul_add(other[k][i], totals[k]);
             }
+        }
+        for k in 0..GROUP {
+            sums[k][0].store(totals[k]);
         }
     });
 }

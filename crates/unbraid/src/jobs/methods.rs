@@ -4,6 +4,7 @@ use ndarray::{Array3, ArrayView3, Axis};
 use num_complex::Complex32;
 use rayon::prelude::*;
 
+use super::check_iterations;
 use crate::factor::{ItakuraSaito, rule::FLOOR};
 use crate::random::Random;
 use crate::signal::Tiles;
@@ -11,7 +12,6 @@ use crate::simd::{ComplexLanes, LANES, Lanes};
 use crate::spatial::{Band, Demixer, LowRank, SourceModel, Spherical};
 use crate::{Context, Distribution, Error, MAX_CHANNELS, Result, Update};
 
-const MAX_ITERATIONS: usize = 1_000_000;
 const MAX_BASES: usize = 1000;
 
 /// Independent vector analysis with auxiliary functions (AuxIVA; Ono 2011).
@@ -166,10 +166,6 @@ impl Ilrma {
     fn random_start(&self, bands: &[Band]) -> (LowRank, Vec<Vec<Lanes>>) {
         LowRank::random(bands, self.bases, ItakuraSaito { long_steps: false }, &mut Random::new(self.seed))
     }
-}
-
-fn check_iterations(iterations: usize) -> Result<()> {
-    Error::check_range("the number of iterations", iterations as f64, 1.0, MAX_ITERATIONS as f64)
 }
 
 /// Runs the demixing loop. Recording the cost takes extra passes over the data, but gives the same result.

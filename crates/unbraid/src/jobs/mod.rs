@@ -1,7 +1,37 @@
 //! What users ask for, built from the layers below.
 
+mod extract;
+mod masks;
+pub mod matrix;
 mod methods;
+mod notes;
 mod separate;
 
+pub use extract::{
+    Dictionary, ExtractMethod, ExtractOptions, Extraction, LearnOptions, MAX_SOUNDS, Supervised, extract, learn,
+};
 pub use methods::{Fit, Ilrma, Iva, Start};
+pub use notes::{Known, Note, NoteMethod, NoteOptions, Stem, Stems, Transcription, notes, stems};
 pub use separate::{Analysis, Method, Mic, SeparateOptions, Separation, SetAside, separate};
+
+use crate::{Audio, Error, Result, Stft, WindowShape};
+
+const MAX_ITERATIONS: usize = 1_000_000;
+/// A job that holds a whole recording's spectrogram refuses one that would need more bytes of memory than this.
+const MAX_MEMORY: f64 = 10e9;
+
+fn check_iterations(iterations: usize) -> Result<()> {
+    Error::check_range("the number of iterations", iterations as f64, 1.0, MAX_ITERATIONS as f64)
+}
+
+/// Fails unless the recording fits in memory at `bytes` for each of its sampling instants.
+fn check_memory(audio: &Audio, bytes: f64) -> Result<()> {
+    let (seconds, most) = (audio.seconds(), MAX_MEMORY / (bytes * f64::from(audio.rate())));
+    if seconds > most { Err(Error::TooLong { seconds, most }) } else { Ok(()) }
+}
+
+/// Hann windows of about so many milliseconds, a quarter of that apart.
+fn quarter_hop(window: f64, rate: u32) -> Result<Stft> {
+    let size = Stft::fast_size(window, rate);
+    Stft::new(size, size / 4, WindowShape::Hann)
+}

@@ -85,6 +85,11 @@ impl Audio {
         10.0 * (self.iter().map(energy).sum::<f64>() / self.samples.len() as f64).max(1e-30).log10()
     }
 
+    /// Whether every channel is constant.
+    pub fn is_silent(&self) -> bool {
+        self.iter().all(|channel| channel.iter().all(|&sample| sample == channel[0]))
+    }
+
     /// Each channel in turn.
     pub fn iter(&self) -> impl Iterator<Item = &[f32]> {
         (0..self.channels()).map(|index| self.channel(index))

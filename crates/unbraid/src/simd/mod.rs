@@ -4,6 +4,7 @@
 //! frequency bins, so a kernel reads like the scalar formula for one bin and needs no sum across lanes.
 
 mod complex;
+mod functions;
 mod lanes;
 mod matrix;
 mod ordered;
@@ -13,7 +14,9 @@ use std::sync::LazyLock;
 use fearless_simd::Level;
 
 pub(crate) use complex::{Complex, ComplexLanes};
-pub(crate) use lanes::{LANES, Lanes, Real, Vector, exp, ln, transpose};
+pub(crate) use functions::{constant, exp, ln, power};
+pub use lanes::Real;
+pub(crate) use lanes::{LANES, Lanes, Vector, transpose};
 pub(crate) use matrix::{Cholesky, Matrix};
 pub(crate) use ordered::sum_in_order;
 
@@ -65,13 +68,20 @@ pub(crate) fn roomy<S: fearless_simd::Simd>() -> bool {
 }
 
 /// Runs `$body` for `$start` in steps of the constant `$group` over `0..$count`, and singly over what is left.
+/// A body that keeps only one vector for each member of a group can ask for `wide` groups.
 macro_rules! in_groups {
-    ($simd:ty, $count:expr, |$start:ident, $group:ident| $body:expr) => {{
+    ($simd:ty, $count:expr, |$start:ident, $group:ident| $body:expr) => {
+        $crate::simd::in_groups!(@sizes [8] [2] $simd, $count, $start, $group, $body)
+    };
+    ($simd:ty, $count:expr, wide, |$start:ident, $group:ident| $body:expr) => {
+        $crate::simd::in_groups!(@sizes [16 12 8 4] [6 4] $simd, $count, $start, $group, $body)
+    };
+    (@sizes [$($roomy:literal)*] [$($tight:literal)*] $simd:ty, $count:expr, $start:ident, $group:ident, $body:expr) => {{
         let (count, mut $start) = ($count, 0);
         if $crate::simd::roomy::<$simd>() {
-            $crate::simd::in_groups!(@run count, $start, $group = 8, $body);
+            $($crate::simd::in_groups!(@run count, $start, $group = $roomy, $body);)*
         } else {
-            $crate::simd::in_groups!(@run count, $start, $group = 2, $body);
+            $($crate::simd::in_groups!(@run count, $start, $group = $tight, $body);)*
         }
         $crate::simd::in_groups!(@run count, $start, $group = 1, $body);
     }};

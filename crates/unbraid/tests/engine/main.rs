@@ -1,13 +1,18 @@
 //! Tests of the engine through its public interface, on data that they make themselves.
 
+mod extract;
+mod linear;
 mod literal;
 mod methods;
+mod music;
+mod nmf;
+mod notes;
 mod scenes;
 mod score;
 mod separate;
 mod stft;
 
-/// What `bench/references.py` recorded from ssspy and mir_eval.
+/// What `bench/references.py` recorded from ssspy, mir_eval and scikit-learn.
 fn peers() -> serde_json::Value {
     serde_json::from_str(include_str!("../peers.json")).unwrap()
 }

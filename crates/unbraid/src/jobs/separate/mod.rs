@@ -4,18 +4,16 @@ mod auto;
 mod channels;
 mod options;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView1, aview1, s};
 use rayon::prelude::*;
 
 use self::channels::Channels;
 pub use self::channels::SetAside;
 pub use self::options::{Analysis, Method, Mic, SeparateOptions};
+use super::matrix::Ica;
 use crate::signal::energy;
 use crate::spatial::{Band, images};
 use crate::{Audio, Context, Error, Result};
-
-/// A whole recording is separated at once. One that would need more bytes of memory than this is refused.
-const MAX_MEMORY: f64 = 10e9;
 
 /// A signal for each source.
 type Sources = Vec<Vec<f32>>;
@@ -64,6 +62,7 @@ pub fn separate(audio: &Audio, options: &SeparateOptions, context: &Context) -> 
             &Method::Auto { mask, seed } => auto::run(&job, mask, seed, context)?,
             Method::Ilrma(ilrma, analysis) => job.run_named(analysis, |bands| ilrma.run(bands, context))?,
             Method::Iva(iva, analysis) => job.run_named(analysis, |bands| iva.run(bands, None, context))?,
+            Method::Ica(ica) => (job.run_ica(ica, context)?, Vec::new()),
         };
 
         let mut found = found.into_iter();
@@ -95,13 +94,30 @@ struct Job<'a> {
 impl Job<'_> {
     /// Fails unless the recording has at least `shortest` samples, and fits in memory at `bytes` for each.
     fn check_length(&self, shortest: usize, bytes: f64) -> Result<()> {
-        let (seconds, rate) = (self.audio.seconds(), f64::from(self.audio.rate()));
-        let most = MAX_MEMORY / (bytes * rate * self.channels.live.len() as f64);
-        match self.audio.len() {
-            length if length < shortest => Err(Error::TooShort { seconds, needed: shortest as f64 / rate }),
-            _ if seconds > most => Err(Error::TooLong { seconds, most }),
-            _ => Ok(()),
+        if self.audio.len() < shortest {
+            let needed = shortest as f64 / f64::from(self.audio.rate());
+            return Err(Error::TooShort { seconds: self.audio.seconds(), needed });
         }
+        super::check_memory(self.audio, bytes * self.channels.live.len() as f64)
+    }
+
+    /// ICA of the waveforms. Each source reaches each microphone by a gain alone.
+    fn run_ica(&self, ica: &Ica, context: &Context) -> Result<Vec<Sources>> {
+        let count = self.channels.live.len();
+        self.check_length(100 * count, 40.0 + 4.0 * self.mics.len() as f64)?;
+        let channels = Audio::from_channels(self.channels.normalised(self.audio), self.audio.rate())?;
+        let found = ica.fit(channels.samples(), count, context)?;
+        let image = |(source, gain): (ArrayView1<f32>, f32)| source.iter().map(|sample| sample * gain).collect();
+        let at = |mic: &Vec<f32>| {
+            found
+                .activations
+                .rows()
+                .into_iter()
+                .zip(aview1(mic).dot(&found.bases.slice(s![..mic.len(), ..])))
+                .map(image)
+                .collect()
+        };
+        Ok(self.mics.iter().map(at).collect())
     }
 
     fn run_named(

@@ -1,5 +1,6 @@
 //! The settings of [`separate`](super::separate).
 
+use crate::matrix::Ica;
 use crate::{Error, Ilrma, Iva, Result, Stft, WindowShape};
 
 /// How to separate. The default needs no tuning.
@@ -25,6 +26,7 @@ impl SeparateOptions {
             Method::Auto { .. } => Ok(()),
             Method::Ilrma(ilrma, analysis) => ilrma.check().and(analysis.check()),
             Method::Iva(iva, analysis) => iva.check().and(analysis.check()),
+            Method::Ica(ica) => ica.check(),
         }
     }
 }
@@ -44,6 +46,8 @@ pub enum Method {
     Ilrma(Ilrma, Analysis),
     /// One run of AuxIVA.
     Iva(Iva, Analysis),
+    /// ICA of the waveforms, for a mix that was made without a room, such as panned stereo.
+    Ica(Ica),
 }
 
 impl Default for Method {

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::{GaussianTerm, SourceModel, sum_of_terms};
-use crate::factor::{ItakuraSaito, nmf, rule, sums};
+use crate::factor::{Divergence, ItakuraSaito, rule, sums, tiled};
 use crate::random::Random;
 use crate::simd::{LANES, Lanes, Vector, vectorised};
 use crate::spatial::Band;
@@ -50,7 +50,7 @@ impl SourceModel for LowRank {
     type Local = Vec<Lanes>;
 
     fn sums_per_source(&self) -> usize {
-        nmf::sums_length(self.rank, if self.held { &[] } else { &self.activations[0] })
+        tiled::sums_length(self.rank, if self.held { &[] } else { &self.activations[0] })
     }
 
     fn weights(&self, source: usize, _: &Band, bases: &Vec<Lanes>, weights: &mut [Lanes]) {
@@ -60,9 +60,9 @@ impl SourceModel for LowRank {
     fn observe(&self, source: usize, power: &[Lanes], bins: usize, bases: &mut Vec<Lanes>, sums: &mut [Lanes]) {
         let (b, h) = (&mut bases[self.of(source)], &self.activations[source]);
         if self.held {
-            nmf::update_bases(self.divergence, power, b, h, sums.as_chunks_mut().0);
+            tiled::update_bases(self.divergence, power, b, h, sums.as_chunks_mut().0);
         } else {
-            nmf::step_tile(self.divergence, power, bins, b, h, sums);
+            tiled::step_tile(self.divergence, power, bins, b, h, sums);
         }
     }
 
@@ -72,7 +72,7 @@ impl SourceModel for LowRank {
         }
         let sums = sums.chunks_exact(self.sums_per_source());
         for (h, sums) in self.activations.iter_mut().zip(sums) {
-            vectorised!(simd => rule::multiply(simd, self.divergence, h, sums.as_chunks().0));
+            vectorised!(simd => rule::multiply(simd, self.divergence.exponent(), h, sums.as_chunks().0));
         }
     }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::mask::TINY;
 use super::{Scale, Sources};
-use crate::factor::{KullbackLeibler, nmf, sums};
+use crate::factor::{KullbackLeibler, sums, tiled};
 use crate::random::Random;
 use crate::signal::Tile;
 use crate::simd::{ComplexLanes, LANES, Lanes, Vector, vectorised};
@@ -36,7 +36,7 @@ pub(super) fn run(sources: Sources, scale: Scale, seed: u64) -> Sources {
         let rows = magnitudes.iter().zip(&tiles.0).map(|(rows, tile)| (&rows[source * frames..][..frames], tile.bins));
         let mut data: Vec<_> = rows.collect();
         for _ in 0..LEARNING {
-            nmf::step(KullbackLeibler, &mut data, &mut bases, &mut activations);
+            tiled::step(KullbackLeibler, &mut data, &mut bases, &mut activations);
         }
         activations
     };
@@ -52,7 +52,7 @@ pub(super) fn run(sources: Sources, scale: Scale, seed: u64) -> Sources {
         for (output, data) in magnitudes.chunks_exact(frames).enumerate() {
             let mut bases = vec![Lanes::splat(1.0); tile.channels * BASES];
             for _ in 0..EXPLAINING {
-                nmf::update_bases(KullbackLeibler, data, &mut bases, &all, &mut sums);
+                tiled::update_bases(KullbackLeibler, data, &mut bases, &all, &mut sums);
             }
             vectorised!(simd => hand_over(simd, tile.row(output), &bases, &activations, &mut parts, &mut handed));
         }

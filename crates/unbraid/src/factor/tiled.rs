@@ -1,4 +1,4 @@
-//! Multiplicative updates (Lee and Seung 2001; Févotte and Idier 2011), a tile at a time.
+//! Multiplicative updates a tile at a time, for spatial models that make each tile's data as they go.
 
 use super::{Divergence, rule, sums};
 use crate::simd::{Lanes, Real, sum_in_order, vectorised};
@@ -19,7 +19,7 @@ pub(crate) fn update_bases<T: Real>(
     vectorised!(simd => {
         sums.fill(Default::default());
         sums::for_bases(simd, divergence, data, bases, activations, sums);
-        rule::multiply(simd, divergence, bases, sums);
+        rule::multiply(simd, divergence.exponent(), bases, sums);
     });
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn step<T: Real>(
             step_tile(divergence, data, bins, bases, activations, sums);
         },
     );
-    vectorised!(simd => rule::multiply(simd, divergence, activations, sums.as_chunks().0));
+    vectorised!(simd => rule::multiply(simd, divergence.exponent(), activations, sums.as_chunks().0));
 }
 
 #[cfg(test)]

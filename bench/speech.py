@@ -1,14 +1,10 @@
-"""Dry sources: speech from Piper's public-domain voices, and music from FluidSynth."""
+"""Dry speech from Piper's public-domain voices."""
 
-import subprocess
-import tempfile
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import mido
 import numpy as np
-from common import Signals, read
+from common import Signals, fitted
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 from scipy.signal import resample_poly
@@ -18,21 +14,12 @@ VOICES = [
     "en/en_US/john/medium/en_US-john-medium",
     "en/en_GB/cori/high/en_GB-cori-high",
 ]
-SOUND_FONT = "/usr/share/sounds/sf2/FluidR3_GM.sf2"
-"""From Debian's package fluid-soundfont-gm."""
-
-INSTRUMENTS = [(0, 48), (24, 52), (40, 62), (42, 40), (56, 58), (57, 45), (65, 54), (68, 62), (71, 55), (73, 67)]
-"""General MIDI programs, each with its lowest note."""
 
 
 @cache
 def voice(index: int) -> Any:
     model, _ = (hf_hub_download("rhasspy/piper-voices", VOICES[index] + end) for end in (".onnx", ".onnx.json"))
     return PiperVoice.load(model)
-
-
-def fitted(samples: Signals, length: int) -> Signals:
-    return np.pad(samples, (0, length))[:length]
 
 
 def speak(talker: int, text: str, rate: int) -> Signals:
@@ -54,20 +41,3 @@ def talk(talker: int, duration: float, rate: int, rng: np.random.Generator) -> S
     ]
     text = " ".join(str(rng.choice(choices)) for _ in range(int(duration / 2.5) + 1) for choices in parts)
     return fitted(speak(talker, text, rate)[rng.integers(rate) :], int(duration * rate))
-
-
-def play(instrument: int, duration: float, rate: int, rng: np.random.Generator) -> Signals:
-    """A random melody in C major. All melodies share one beat, which is the hard case for separation."""
-    program, lowest = INSTRUMENTS[instrument]
-    scale = [note for note in range(lowest, lowest + 20) if note % 12 in (0, 2, 4, 5, 7, 9, 11)]
-    track, step = mido.MidiTrack([mido.Message("program_change", program=program)]), len(scale) // 2
-    for _ in range(int(4 * duration) + 1):
-        step = int(np.clip(step + rng.integers(-3, 4), 0, len(scale) - 1))
-        track.append(mido.Message("note_on", note=scale[step], velocity=int(rng.integers(70, 110))))
-        track.append(mido.Message("note_off", note=scale[step], time=int(rng.choice([240, 480, 480, 960]))))
-    with tempfile.TemporaryDirectory() as folder:
-        score, sound = Path(folder) / "part.mid", Path(folder) / "part.wav"
-        mido.MidiFile(tracks=[track]).save(score)
-        dry = ["-R", "0", "-C", "0", "-O", "float", "-r", str(rate)]
-        subprocess.run(["fluidsynth", "-niq", *dry, "-F", sound, SOUND_FONT, score], check=True)
-        return fitted(read(sound)[0].mean(0), int(duration * rate))

@@ -1,0 +1,140 @@
+//! Nonnegative ICA (Plumbley 2003) as a start for NMF (Kitamura and Ono 2016).
+
+use ndarray::{Array1, Array2, Axis};
+
+use super::{absolute, with_activations};
+use crate::factor::{Data, Factor, Factors, Svd, dense};
+use crate::simd::Real;
+use crate::{Error, Result};
+
+/// Rotates the whitened principal components Z until the activations `W Z` are nearly nonnegative. Its cost is
+/// `J = sum min(W Z, 0)² / 2T`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Nica {
+    /// How the rotation is found.
+    pub rule: NicaRule,
+    /// Default: 100. The gradient rule needs about 2000.
+    pub iterations: usize,
+    /// What becomes of the negative entries that remain.
+    pub rectify: Rectify,
+}
+
+impl Default for Nica {
+    fn default() -> Self {
+        Self { rule: NicaRule::default(), iterations: 100, rectify: Rectify::default() }
+    }
+}
+
+/// How nonnegative ICA finds its rotation.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum NicaRule {
+    /// Clips the activations and takes the rotation that comes nearest to them, with momentum. The cost never rises.
+    #[default]
+    Fast,
+    /// The published steepest descent.
+    Gradient {
+        /// The paper's is 0.1. At 0.5 the cost oscillates.
+        step: f64,
+    },
+}
+
+/// How the rotated components B and H become nonnegative.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rectify {
+    /// NICA1: `|B|` and `|H|`.
+    Both,
+    /// NICA2: `|B|`, and `H = B' V`.
+    Bases,
+    /// NICA3: `|H|`, and `B = V H'`.
+    #[default]
+    Activations,
+}
+
+impl Nica {
+    pub(crate) fn check(self) -> Result<()> {
+        if let NicaRule::Gradient { step } = self.rule {
+            Error::check_range("the step of nonnegative ICA", step, 0.0, 10.0)?;
+        }
+        Error::check_range("the iterations of nonnegative ICA", self.iterations as f64, 0.0, 1e6)
+    }
+
+    pub(super) fn start<T: Real>(self, data: Data<T>, rank: usize) -> Factors<T> {
+        let (Factors { bases, activations }, _) = self.rotated(Svd::rough(data, rank));
+        match self.rectify {
+            Rectify::Both => Factors { bases: absolute(bases), activations: absolute(activations) },
+            Rectify::Bases => with_activations(data, absolute(bases)),
+            Rectify::Activations => {
+                let activations = absolute(activations);
+                Factors { bases: data.times(&activations), activations }
+            }
+        }
+    }
+
+    /// The rotated components, whose product is that of `svd`, and the cost at the start and after each iteration.
+    pub(crate) fn rotated<T: Real>(self, svd: Svd) -> (Factors<T>, Vec<f64>) {
+        let Svd { left, values, right: mut scores } = svd;
+        let (rank, frames) = (scores.rank, scores.len as f64);
+        if rank == 0 {
+            return (Factors { bases: left.cast(), activations: scores.cast() }, vec![0.0]);
+        }
+        // The covariance is taken about the mean, but Z keeps its mean.
+        let power = values[0] * values[0] / frames;
+        scores.scale(values);
+        let means = (Array1::from(scores.totals()) / frames).insert_axis(Axis(1));
+        let (variances, axes) = dense::eigen(&(scores.cross(&scores) / frames - means.dot(&means.t())));
+        let spreads = variances.mapv(|variance| variance.max(1e-12 * power).sqrt());
+        let mut z = scores.turned((&axes / &spreads).t());
+        let signs = Array1::from(z.sums(|z| z * z.abs())).mapv(|lean| if lean < 0.0 { -1.0 } else { 1.0 });
+        z.scale(signs.iter().copied());
+
+        let z = z.cast::<T>();
+        let (w, cost) = match self.rule {
+            NicaRule::Fast => alternate(&z, self.iterations),
+            NicaRule::Gradient { step } => descend(&z, self.iterations, step),
+        };
+        let bases = left.turned(w.dot(&(axes * spreads * signs).t()).view()).cast();
+        (Factors { bases, activations: z.turned(w.view()) }, cost)
+    }
+}
+
+fn cost<T: Real>(rotated: &Factor<T>) -> f64 {
+    rotated.sums(|s| s.min(T::zero()) * s.min(T::zero())).iter().sum::<f64>() / (2 * rotated.len) as f64
+}
+
+/// `W = polar(max(Wx Z, 0) Z')` at `Wx = W + m / (m + 3) (W - Wp)`. A step that raises the cost is dropped, and m restarts.
+fn alternate<T: Real>(z: &Factor<T>, iterations: usize) -> (Array2<f64>, Vec<f64>) {
+    let (mut w, mut now, mut before) = (Array2::eye(z.rank), z.clone(), z.clone());
+    let (mut costs, mut least, mut m) = (vec![cost(z)], cost(z), 0.0);
+    for _ in 0..iterations {
+        let reach = T::of(m / (m + 3.0));
+        before.zip(&now, |before, now| (now + reach * (now - before)).max(T::zero()));
+        let next = dense::polar(&before.cross(z), &w);
+        before = z.turned(next.view());
+        let found = cost(&before);
+        if found < least {
+            std::mem::swap(&mut now, &mut before);
+            (w, least, m) = (next, found, m + 1.0);
+        } else if m == 0.0 {
+            break;
+        } else {
+            m = 0.0;
+        }
+        costs.push(least);
+    }
+    (w, costs)
+}
+
+/// `W = polar(W - step (G - G') W)`, with `G = min(S, 0) S' / T` and `S = W Z`.
+fn descend<T: Real>(z: &Factor<T>, iterations: usize, step: f64) -> (Array2<f64>, Vec<f64>) {
+    let (mut w, mut s, mut costs) = (Array2::eye(z.rank), z.clone(), vec![cost(z)]);
+    for _ in 0..iterations {
+        let mut negative = s.clone();
+        negative.map(|s, _| s.min(T::zero()));
+        let g = negative.cross(&s) * (step / z.len as f64);
+        w = dense::polar(&(&w - (&g - &g.t()).dot(&w)), &w);
+        s = z.turned(w.view());
+        costs.push(cost(&s));
+    }
+    (w, costs)
+}
