@@ -84,3 +84,15 @@ def synthetic(channels: int, duration: float, rate: int) -> tuple[Signals, Signa
     filters = rng.standard_normal((channels, channels, taps)) * np.exp(-40 * np.arange(taps) / taps)
     images = fftconvolve(sources[:, None], filters, axes=2)[..., :length]
     return images.sum(0), images[:, 0]
+
+
+def scenes_from(arguments: list[str], make: Callable[[Path], None], work: Path) -> tuple[list[Path], list[str]]:
+    """The scenes in the folder that the first argument names, or else fresh ones, and the other arguments."""
+    if arguments and not arguments[0].startswith("-"):
+        folder, arguments = Path(arguments[0]), arguments[1:]
+    else:
+        make(folder := work / "scenes")
+    scenes = sorted(path.parent for path in folder.glob("*/mix.flac"))
+    if not scenes:
+        sys.exit(f"{folder} holds no scenes: folders with a mix.flac")
+    return scenes, arguments

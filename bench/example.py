@@ -1,11 +1,13 @@
-"""Make the bundled example, two synthetic voices at once in a simulated room, and the README's picture of it."""
+"""Make the bundled examples and the pictures of them: two synthetic voices in a simulated room, and a MIDI duet."""
 
 import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import fitted, ROOT, unbraid, write_scene
+import soundfile as sf
+from common import ROOT, fitted, unbraid, write_scene
+from music import INSTRUMENTS, melody, render, save, scale
 from rooms import Room
 from speech import speak
 
@@ -22,7 +24,8 @@ TEXTS = [
     ),
 ]
 
-if __name__ == "__main__":
+
+def meeting() -> None:
     voices = [np.pad(speak(talker, text, RATE), (talker * RATE, 0)) for talker, text in enumerate(TEXTS)]
     room = Room(size=(6, 5, 2.8), reverberation=0.35, spacing=0.1, places=[(50, 1.5), (125, 1.5)])
     scene = room.record([fitted(voice, SECONDS * RATE) for voice in voices], RATE, np.random.default_rng(0))
@@ -32,3 +35,23 @@ if __name__ == "__main__":
         shutil.copy(folder / "mix.flac", example)
         shutil.copy(folder / "truth.flac", ROOT / "examples/meeting-truth.flac")
         shutil.copy(unbraid("separate", example, "--plot", "-o", folder)["plot"], ROOT / "docs/spectrograms.png")
+
+
+def duet() -> None:
+    """An oboe and a cello, their notes, and a scale of each."""
+    players, rng, examples = [INSTRUMENTS[7], INSTRUMENTS[3]], np.random.default_rng(0), ROOT / "examples"
+    scores = [melody(player, 7.5, rng) for player in players]
+    parts = np.array([render(notes, player, 8, RATE) for notes, player in zip(scores, players, strict=True)])
+    parts *= 0.05 / parts.std(axis=1, keepdims=True)
+    sf.write(examples / "duet.flac", parts.sum(0), RATE)
+    sf.write(examples / "duet-truth.flac", parts.T, RATE)
+    save(scores[0] + scores[1], 0, examples / "duet.mid")
+    for player in players:
+        sf.write(examples / f"{player.name}.flac", render(scale(player), player, 15, RATE), RATE)
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(unbraid("notes", examples / "duet.flac", "-o", folder)["files"][2], ROOT / "docs/notes.png")
+
+
+if __name__ == "__main__":
+    meeting()
+    duet()

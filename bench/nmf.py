@@ -52,7 +52,9 @@ def iterations_table(v: Matrix) -> None:
     product = seconds(lambda: square @ square, 7) * v.size * BASES / 2048**3
     print("| Loss | unbraid | scikit-learn | torchnmf | At the matrix-product rate |\n|---|---|---|---|---|")
     for name, (beta, products) in LOSSES.items():
-        own = (ours(v, beta=beta, init="random", iterations=110) - ours(v, beta=beta, init="random", iterations=10)) / 100
+        own = (
+            ours(v, beta=beta, init="random", iterations=110) - ours(v, beta=beta, init="random", iterations=10)
+        ) / 100
         cells = []
         for peer in (partial(scikit_learn, v, beta, "mu", "random"), partial(torchnmf, v, beta)):
             each = (seconds(partial(peer, 60), 3) - seconds(partial(peer, 10), 3)) / 50

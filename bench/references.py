@@ -1,4 +1,4 @@
-"""Write what ssspy, mir_eval and scikit-learn give on small inputs, for the tests in crates/unbraid/tests to compare with.
+"""Write what the peers give on small inputs, for the tests in crates/unbraid/tests to compare with.
 
 The tests make the same inputs from the same generator, so only results are stored.
 """

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 from common import write_scene
-from rooms import Room
 from music import INSTRUMENTS, play
+from rooms import Room
 from speech import talk
 
 # Kind, sources, seconds and sample rate.

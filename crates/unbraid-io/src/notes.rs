@@ -59,6 +59,10 @@ fn parse(bytes: &[u8]) -> std::result::Result<Vec<Note>, Problem> {
     if !(bytes.starts_with(b"MThd") || bytes.starts_with(b"RIFF") && bytes.get(8..12) == Some(b"RMID")) {
         return Err(Problem::NotMidi);
     }
+    // This frame rate, -128, makes midly overflow.
+    if bytes.windows(13).any(|header| header.starts_with(b"MThd") && header[12] == 0x80) {
+        return Err(Problem::Damaged("its timing is invalid".to_owned()));
+    }
     let file = Smf::parse(bytes).map_err(|error| Problem::Damaged(error.to_string()))?;
     let (mut events, mut tick) = (Vec::new(), 0u64);
     for track in &file.tracks {

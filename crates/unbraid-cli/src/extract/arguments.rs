@@ -15,7 +15,7 @@ use crate::{Usage, terminal};
 /// way. A sample of each sound in the recording gives the cleanest result.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  unbraid extract duet.wav --like oboe.wav                    writes separated/duet/oboe.wav and rest.wav
+  unbraid extract duet.wav --like oboe.wav                    writes oboe.wav and rest.wav
   unbraid extract duet.wav --like oboe.wav --like cello.wav   writes oboe.wav and cello.wav")]
 pub struct Arguments {
     /// The recording (WAV or FLAC)

@@ -19,3 +19,15 @@ save 2 - -f wav > piped.wav
 save 2 i16.flac -sample_fmt s16 -frame_size 128 -metadata_header_padding 0
 save 8 i24.flac -metadata_header_padding 0
 save 2 lossy.m4a
+
+# Dictionaries of format version 1, as Python's safetensors writes them.
+python3 - <<'END'
+import json
+import numpy as np
+from safetensors.numpy import save_file
+
+about = {"unbraid": json.dumps({"format": "dictionary", "version": 1, "rate": 1000, "window_ms": 8, "power": 1})}
+bases = np.arange(10).reshape(5, 2) / 8
+save_file({"bases": bases.astype(np.float32)}, "version-1.safetensors", about)
+save_file({"bases": bases}, "version-1-f64.bin", about)
+END

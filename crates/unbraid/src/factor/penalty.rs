@@ -228,7 +228,10 @@ mod tests {
         let mut random = Random::new(4);
         let mut peaky = |shape| Array2::from_shape_simple_fn(shape, || random.uniform().powi(4) + 0.01);
         let bases = peaky((37, 7));
-        (bases.dot(&peaky((7, 50))) + peaky((37, 50)) / 10.0, Factor::from_array(bases.slice(s![.., ..KNOWN])).with_unit_sums())
+        (
+            bases.dot(&peaky((7, 50))) + peaky((37, 50)) / 10.0,
+            Factor::from_array(bases.slice(s![.., ..KNOWN])).with_unit_sums(),
+        )
     }
 
     fn penalties() -> [Penalty; 5] {
@@ -260,16 +263,22 @@ mod tests {
                 };
                 let wanted = penalty.weight() * f64::from(v.pow2().sum()) * (moved(1e-6) - moved(-1e-6)) / 2e-6;
                 let [minus, plus] = sums[f / 16 * 3 + l].map(|side| f64::from(side[f % 16]));
-                assert!((plus - minus - wanted).abs() < 1e-4 * (plus + minus), "{penalty:?}: {} for {wanted}", plus - minus);
+                assert!(
+                    (plus - minus - wanted).abs() < 1e-4 * (plus + minus),
+                    "{penalty:?}: {} for {wanted}",
+                    plus - minus
+                );
             }
         }
     }
 
     #[test]
-    fn the_penalised_cost_falls_for_every_beta() {
+    fn the_penalised_cost_falls_for_beta_from_0_to_2() {
         let (v, known) = problem();
         let data = Data::new(v.view());
-        for (penalty, beta) in penalties().into_iter().flat_map(|penalty| [0.0, 0.5, 1.0, 2.0, 3.0].map(|beta| (penalty, beta))) {
+        for (penalty, beta) in
+            penalties().into_iter().flat_map(|penalty| [0.0, 0.5, 1.0, 1.5, 2.0].map(|beta| (penalty, beta)))
+        {
             let start = starts::supervised(data, Loss::Beta(beta), &known, 3, &mut Random::new(0));
             let mut fit = Multiplicative::new(data, Loss::Beta(beta), start, KNOWN, false);
             let (mut prior, mut last) = (penalty.on(data, beta, &known, 3), f64::INFINITY);

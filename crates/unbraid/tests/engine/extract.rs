@@ -78,7 +78,9 @@ fn notes_that_the_sample_lacks_are_extracted_too() {
 #[test]
 fn a_samples_rate_level_channels_pauses_and_clicks_do_not_matter() {
     let ([target, other], options) = (duet(6.0, 22_050), ExtractOptions::default());
-    let with = |sample: &Array2<f32>, rate| miss(&extract(&(&target + &other), 22_050, &[learn(sample, rate, &options)], &options), &target);
+    let with = |sample: &Array2<f32>, rate| {
+        miss(&extract(&(&target + &other), 22_050, &[learn(sample, rate, &options)], &options), &target)
+    };
     let clean = scale(HOLLOW, 60, 22_050);
     let mut pause = Noise(1).array((1, 200_000)) * 1e-3;
     pause[(0, 900)] = 30.0;
@@ -97,7 +99,8 @@ fn a_samples_rate_level_channels_pauses_and_clicks_do_not_matter() {
 fn several_samples_of_one_sound_make_one_dictionary() {
     let ([target, other], options) = (duet(6.0, RATE), ExtractOptions::default());
     let halves = [(60, 16_000, 1.0), (66, 11_025, 1e-3)];
-    let halves = halves.map(|(low, rate, gain)| audio(&(play(&line(low..low + 6, 0.4), HOLLOW, 2.6, rate) * gain), rate));
+    let halves =
+        halves.map(|(low, rate, gain)| audio(&(play(&line(low..low + 6, 0.4), HOLLOW, 2.6, rate) * gain), rate));
     let known = unbraid::learn(&halves, &LearnOptions::default(), &Context::default()).unwrap();
     assert_eq!(known.rate(), 11_025);
     assert!(miss(&extract(&(&target + other), RATE, &[known], &options), &target) < -12.0);
@@ -114,7 +117,11 @@ fn the_published_methods_separate_and_no_weight_is_no_penalty() {
         assert!(miss(&with(Some(Penalty::Orthogonality { weight: 0.0 })), &plain) < -60.0);
         for penalty in [Penalty::ORTHOGONALITY, Penalty::maximum_divergence(2.0), Penalty::maximum_divergence(0.0)] {
             let found = with(Some(penalty));
-            assert!(miss(&found, &target) < -4.0 && miss(&found, &plain) > -50.0, "{beta} {penalty:?} {}", miss(&found, &target));
+            assert!(
+                miss(&found, &target) < error_db(&mix, &target) - 2.0 && miss(&found, &plain) > -50.0,
+                "{beta} {penalty:?} {}",
+                miss(&found, &target)
+            );
         }
         let mut options = supervised(beta, None);
         options.free = None;
@@ -139,12 +146,18 @@ fn threads_and_gain_do_not_change_the_result() {
 fn awkward_recordings_and_samples_give_parts_that_add_up() {
     let [target, _] = duet(1.0, RATE);
     let gappy = concatenate![Axis(1), Array2::zeros((1, 110_000)), target, &target * 1e-4];
-    let signals = [gappy, Array2::from_shape_fn((1, 900), |(_, n)| f32::from(n == 5)), array![[0.5, -0.5]], Noise(1).array((3, 3000))];
-    let mut quick = [supervised(0.0, Some(Penalty::maximum_divergence(1.0))), supervised(2.0, Some(Penalty::ORTHOGONALITY))];
+    let signals = [
+        gappy,
+        Array2::from_shape_fn((1, 900), |(_, n)| f32::from(n == 5)),
+        array![[0.5, -0.5]],
+        Noise(1).array((3, 3000)),
+    ];
+    let mut quick =
+        [supervised(0.0, Some(Penalty::maximum_divergence(1.0))), supervised(2.0, Some(Penalty::ORTHOGONALITY))];
     quick.iter_mut().for_each(|options| options.free = Some(60));
     for options in quick.iter().chain([&ExtractOptions::default()]) {
         for (index, mix) in signals.iter().enumerate() {
-            let known = [1, 2].map(|step| learn(&signals[(index + step) % 4], [1000, 44_100][step - 1], options));
+            let known = [1, 2].map(|step| learn(&signals[(index + step) % 4], [4000, 11_025][step - 1], options));
             for count in [1, 2] {
                 assert_eq!(extract(mix, RATE, &known[..count], options).sounds.len(), count);
             }
@@ -155,20 +168,30 @@ fn awkward_recordings_and_samples_give_parts_that_add_up() {
 #[test]
 fn what_cannot_work_is_refused_by_cause() {
     let (mut options, context) = (ExtractOptions::default(), Context::default());
-    let (sound, silence) = (audio(&duet(1.0, RATE)[0], RATE), Audio::new(Array2::from_elem((2, 900), 0.1), RATE).unwrap());
+    let (sound, silence) =
+        (audio(&duet(1.0, RATE)[0], RATE), Audio::new(Array2::from_elem((2, 900), 0.1), RATE).unwrap());
     let [known, _] = dictionaries(&options);
-    let error = |mix: &Audio, known: &[Dictionary], options: &ExtractOptions| unbraid::extract(mix, known, options, &context).unwrap_err();
-    assert_eq!(unbraid::learn(std::slice::from_ref(&silence), &LearnOptions::default(), &context), Err(Error::SilentSample));
+    let error = |mix: &Audio, known: &[Dictionary], options: &ExtractOptions| {
+        unbraid::extract(mix, known, options, &context).unwrap_err()
+    };
+    assert_eq!(
+        unbraid::learn(std::slice::from_ref(&silence), &LearnOptions::default(), &context),
+        Err(Error::SilentSample)
+    );
     assert_eq!(error(&silence, std::slice::from_ref(&known), &options), Error::Silent);
     assert!(error(&sound, &[], &options).to_string().contains("number of sounds"));
     let [published, _] = dictionaries(&supervised(1.0, None));
     assert_eq!(error(&sound, &[known.clone(), published], &options), Error::UnlikeWindows(128.0, 93.0));
-    let high = Dictionary::new(Array2::from_shape_fn((3073, 1), |(bin, _)| f32::from(bin > 2000)).view(), 48_000, 128.0, 1.0);
+    let high =
+        Dictionary::new(Array2::from_shape_fn((3073, 1), |(bin, _)| f32::from(bin > 2000)).view(), 48_000, 128.0, 1.0);
     assert!(matches!(error(&sound, &[high.unwrap()], &options), Error::AboveRange { .. }));
     assert!(matches!(Dictionary::new((-&known.bases()).view(), RATE, 128.0, 1.0), Err(Error::Entry { .. })));
     assert!(Dictionary::new(known.bases().t(), RATE, 128.0, 1.0).unwrap_err().to_string().contains("number of bins"));
     let cancelled = Context::default().with_cancel(Arc::new(true.into()));
-    assert_eq!(unbraid::extract(&sound, std::slice::from_ref(&known), &options, &cancelled).unwrap_err(), Error::Cancelled);
+    assert_eq!(
+        unbraid::extract(&sound, std::slice::from_ref(&known), &options, &cancelled).unwrap_err(),
+        Error::Cancelled
+    );
     options.free = Some(0);
     assert!(error(&sound, &[known], &options).to_string().contains("second sound"));
 }

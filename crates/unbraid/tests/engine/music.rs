@@ -11,6 +11,7 @@ use crate::scenes::Noise;
 pub type Timbre = [f64; 6];
 pub const HOLLOW: Timbre = [1.0, 0.05, 0.6, 0.04, 0.35, 0.02];
 pub const BRIGHT: Timbre = [0.5, 1.0, 0.4, 0.6, 0.15, 0.3];
+pub const REEDY: Timbre = [0.8, 1.0, 0.7, 0.3, 0.3, 0.1];
 pub const SOFT: Timbre = [1.0, 0.45, 0.1, 0.03, 0.01, 0.0];
 
 /// One note after another from 0.1 s, each `length` seconds long with a short gap at its end.
@@ -30,7 +31,8 @@ pub fn tune(seed: u64, lowest: u8, length: f64, seconds: f64) -> Vec<Note> {
 
 /// One row of samples, over faint noise.
 pub fn play(notes: &[Note], timbre: Timbre, seconds: f64, rate: u32) -> Array2<f32> {
-    let (rate, mut samples): (_, Array1<f32>) = (f64::from(rate), Noise(5).array((seconds * f64::from(rate)) as usize) * 1e-4);
+    let (rate, mut samples): (_, Array1<f32>) =
+        (f64::from(rate), Noise(5).array((seconds * f64::from(rate)) as usize) * 1e-4);
     for note in notes {
         let (hertz, gain) = (Note::hertz(note.pitch.into()), 0.1 * (f64::from(note.velocity) / 100.0).powi(2));
         for n in (note.onset * rate) as usize..samples.len().min((note.offset * rate) as usize) {

@@ -22,7 +22,8 @@ fn inits() -> Vec<Init> {
         Init::Nica(nica)
     };
     let rules = [NicaRule::Fast, NicaRule::Gradient { step: 0.1 }];
-    let nicas = rules.into_iter().flat_map(|rule| [Rectify::Both, Rectify::Bases, Rectify::Activations].map(|how| (rule, how)));
+    let nicas =
+        rules.into_iter().flat_map(|rule| [Rectify::Both, Rectify::Bases, Rectify::Activations].map(|how| (rule, how)));
     let others = [Init::Random, Init::PcaAbs, Init::Nndsvd, Init::NndsvdMean, Init::NndsvdRandom, Init::KMeans];
     others.into_iter().chain(nicas.map(nica)).collect()
 }
@@ -101,7 +102,9 @@ fn updates_and_costs_equal_their_formulas_in_both_precisions() {
         for _ in 0..6 {
             let next = (1.0 + (1.0 + 4.0 * n * n).sqrt()) / 2.0;
             let reach = if extrapolate { (std::mem::replace(&mut n, next) - 1.0) / next } else { 0.0 };
-            let ahead = |now: &Matrix, last: &mut Matrix| now + (now - std::mem::replace(last, now.clone())).mapv(|x| reach * x.max(0.0));
+            let ahead = |now: &Matrix, last: &mut Matrix| {
+                now + (now - std::mem::replace(last, now.clone())).mapv(|x| reach * x.max(0.0))
+            };
             h = literal_update(loss, &v, &b, &ahead(&h, &mut last_h));
             let [vt, ht, bt] = [&v, &h, &ahead(&b, &mut last_b)].map(|matrix| matrix.t().to_owned());
             b = literal_update(loss, &vt, &ht, &bt).reversed_axes();
@@ -110,7 +113,9 @@ fn updates_and_costs_equal_their_formulas_in_both_precisions() {
         (nmf.extrapolate, nmf.cost_every) = (extrapolate, 6);
         let double = fit_from(&nmf, [&v, &start_b, &start_h], &[]);
         let single = fit_from(&nmf, [&v, &start_b, &start_h].map(|matrix| matrix.mapv(|x| x as f32)).each_ref(), &[]);
-        for (found, cost, tolerance) in [(model(&double), double.cost[1].1, 2e-5), (model(&single), single.cost[1].1, 1e-4)] {
+        for (found, cost, tolerance) in
+            [(model(&double), double.cost[1].1, 2e-5), (model(&single), single.cost[1].1, 1e-4)]
+        {
             assert!(distance(&found, &b.dot(&h)) < tolerance, "{loss:?} {extrapolate}");
             assert!((cost / literal_cost(loss, &v, &found) - 1.0).abs() < tolerance, "{loss:?} {extrapolate}");
         }
@@ -125,7 +130,10 @@ fn fits_equal_those_of_scikit_learn() {
         nmf.hals = solver == "cd";
         let wanted: Vec<f64> = serde_json::from_value(crate::peers()[format!("nmf {solver} {beta}")].clone()).unwrap();
         let found = model(&fit_from(&nmf, [&v, &b, &h], &[]));
-        assert!(found.row(0).iter().zip(&wanted).all(|(found, wanted)| (found - wanted).abs() < 1e-6), "{solver} {beta}");
+        assert!(
+            found.row(0).iter().zip(&wanted).all(|(found, wanted)| (found - wanted).abs() < 1e-6),
+            "{solver} {beta}"
+        );
     }
 }
 
@@ -207,7 +215,10 @@ fn every_start_is_positive_at_the_best_scale_and_better_than_chance() {
         for init in inits() {
             let (found, cost) = (start(init), |y: Matrix| literal_cost(loss, &v, &y));
             assert!(found.bases.iter().chain(&found.activations).all(|&entry| entry > 0.0), "{init:?}");
-            assert!([0.98, 1.02].iter().all(|&gain| cost(model(&found) * gain) > cost(model(&found))), "{init:?} {loss:?}");
+            assert!(
+                [0.98, 1.02].iter().all(|&gain| cost(model(&found) * gain) > cost(model(&found))),
+                "{init:?} {loss:?}"
+            );
             if init != Init::Random && loss == Loss::EUCLIDEAN {
                 assert!(found.cost[0].1 < 0.8 * start(Init::Random).cost[0].1, "{init:?}");
             }
@@ -229,9 +240,11 @@ fn awkward_matrices_give_finite_factors_that_fit() {
     quiet.slice_mut(s![.., ..10]).fill(0.0);
     quiet.slice_mut(s![.., 10..20]).mapv_inplace(|x| x * 1e-8);
     let spike = Matrix::from_shape_fn((18, 35), |place| f64::from(place == (3, 20)));
-    let matrices = [quiet, spike, Matrix::zeros((5, 9)), Matrix::ones((17, 17)), positive(2, (30, 2)), positive(3, (1, 1))];
+    let matrices =
+        [quiet, spike, Matrix::zeros((5, 9)), Matrix::ones((17, 17)), positive(2, (30, 2)), positive(3, (1, 1))];
     let extremes = || losses().chain([Loss::Beta(-10.0), Loss::Beta(10.0), Loss::Student { nu: 0.01, power: 0.5 }]);
-    let settings = extremes().map(|loss| (loss, Init::default())).chain(inits().into_iter().map(|init| (Loss::EUCLIDEAN, init)));
+    let settings =
+        extremes().map(|loss| (loss, Init::default())).chain(inits().into_iter().map(|init| (Loss::EUCLIDEAN, init)));
     for (loss, init) in settings {
         for (index, v) in matrices.iter().enumerate() {
             let mut nmf = Nmf::new(4);
@@ -254,7 +267,9 @@ fn bad_matrices_and_settings_are_refused_by_cause() {
     for value in [-1e-9, f64::NAN, f64::INFINITY] {
         let mut bad = good.clone();
         bad[(4, 7)] = value;
-        assert!(error(&Nmf::new(2), &bad, &Given::default()).ends_with(&format!("row 4, column 7 (from 0) is {value}")));
+        assert!(
+            error(&Nmf::new(2), &bad, &Given::default()).ends_with(&format!("row 4, column 7 (from 0) is {value}"))
+        );
     }
     assert_eq!(error(&Nmf::new(2), &Matrix::zeros((0, 3)), &Given::default()), Error::EmptyMatrix.to_string());
     assert!(error(&Nmf::new(0), &good, &Given::default()).contains("number of components"));

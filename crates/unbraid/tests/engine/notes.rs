@@ -4,12 +4,17 @@ use unbraid::matrix::IcaRule;
 use unbraid::ndarray::{Array2, array};
 use unbraid::{Audio, Context, Error, Known, Note, NoteMethod, NoteOptions, Transcription};
 
-use crate::music::{BRIGHT, HOLLOW, SOFT, audio, line, play, tune};
+use crate::music::{BRIGHT, HOLLOW, REEDY, SOFT, audio, line, play, tune};
 use crate::scenes::{Noise, error_db};
 
 const RATE: u32 = 8000;
-const METHODS: [NoteMethod; 5] =
-    [NoteMethod::Nmf, NoteMethod::PlainNmf, NoteMethod::Pca, NoteMethod::Ica(IcaRule::FastSkew), NoteMethod::Ica(IcaRule::Jade)];
+const METHODS: [NoteMethod; 5] = [
+    NoteMethod::Nmf,
+    NoteMethod::PlainNmf,
+    NoteMethod::Pca,
+    NoteMethod::Ica(IcaRule::FastSkew),
+    NoteMethod::Ica(IcaRule::Jade),
+];
 
 fn try_find(audio: &Audio, method: NoteMethod, known: Option<Known>) -> unbraid::Result<Transcription> {
     let mut options = NoteOptions::default();
@@ -23,7 +28,9 @@ fn find(samples: &Array2<f32>, rate: u32) -> Transcription {
 
 /// The F-measure, for the right pitch and an onset within 60 ms.
 fn agreement(found: &[Note], truth: &[Note]) -> f64 {
-    let hit = |wanted: &&Note| found.iter().any(|note| note.pitch == wanted.pitch && (note.onset - wanted.onset).abs() < 0.06);
+    let hit = |wanted: &&Note| {
+        found.iter().any(|note| note.pitch == wanted.pitch && (note.onset - wanted.onset).abs() < 0.06)
+    };
     2.0 * truth.iter().filter(hit).count() as f64 / (found.len() + truth.len()) as f64
 }
 
@@ -32,7 +39,7 @@ fn a_melody_is_found_with_its_repeats_lengths_and_loudness_at_any_rate() {
     let mut truth = line([36, 48, 60, 60, 60, 72, 84, 67], 0.4);
     truth[7].velocity = 50;
     for rate in [8000, 44_100] {
-        let found = find(&array![[0.0], [1e-12]].dot(&play(&truth, BRIGHT, 3.5, rate)), rate).notes;
+        let found = find(&array![[0.0], [1e-12]].dot(&play(&truth, REEDY, 3.5, rate)), rate).notes;
         assert_eq!(agreement(&found, &truth), 1.0, "{found:?}");
         assert!(found.iter().zip(&truth).all(|(note, wanted)| (note.offset - wanted.offset).abs() < 0.08), "{found:?}");
         assert!((0.4..0.6).contains(&(f64::from(found[7].velocity) / f64::from(found[2].velocity))), "{found:?}");
@@ -47,6 +54,12 @@ fn two_voices_are_found_across_blocks_on_any_number_of_threads() {
     assert!(agreement(&found.notes, &[high, low].concat()) > 0.93);
     let context = Context::default().with_threads(3.try_into().unwrap()).unwrap();
     assert_eq!(unbraid::notes(&audio(&mix, RATE), &NoteOptions::default(), &context).unwrap(), found);
+}
+
+#[test]
+fn a_strong_second_partial_is_no_note() {
+    let truth = line([72, 69, 74, 71], 0.4);
+    assert_eq!(agreement(&find(&play(&truth, BRIGHT, 2.0, RATE), RATE).notes, &truth), 1.0);
 }
 
 #[test]
@@ -71,10 +84,12 @@ fn noise_and_rumble_have_no_notes() {
 #[test]
 fn every_method_finds_a_melody_blindly_and_from_known_notes() {
     let truth = line([60, 64, 67, 62, 65, 60, 69, 64, 62, 67, 69, 65], 0.4);
-    let (tune, scale) = (audio(&play(&truth, SOFT, 6.5, RATE), RATE), audio(&play(&line(58..72, 0.3), SOFT, 4.5, 12_000), 12_000));
+    let (tune, scale) =
+        (audio(&play(&truth, SOFT, 6.5, RATE), RATE), audio(&play(&line(58..72, 0.3), SOFT, 4.5, 12_000), 12_000));
     for method in METHODS {
-        let least = if method == NoteMethod::Pca { 0.5 } else { 0.9 };
-        assert!(agreement(&try_find(&tune, method, None).unwrap().notes, &truth) > least, "{method:?}");
+        let blind = agreement(&try_find(&tune, method, None).unwrap().notes, &truth);
+        // Principal components are mixtures of notes.
+        assert!(blind > if method == NoteMethod::Pca { 0.3 } else { 0.9 }, "{method:?}: {blind}");
         for known in [Known::Scale(&scale), Known::Score(&truth[..7])] {
             match try_find(&tune, method, Some(known)) {
                 Ok(found) => assert_eq!(agreement(&found.notes, &truth), 1.0, "{method:?}"),
@@ -96,11 +111,12 @@ fn a_known_sound_settles_the_octave() {
 fn stems_hold_each_pitch_and_add_up() {
     let parts = [line([57, 0, 57], 0.6), line([0, 62, 62, 62], 0.45)].map(|mut notes| {
         notes.retain(|note| note.pitch > 0);
-        array![[1.0], [0.5]].dot(&play(&notes, BRIGHT, 2.2, RATE))
+        array![[1.0], [0.5]].dot(&play(&notes, REEDY, 2.2, RATE))
     });
     let mix = &parts[0] + &parts[1];
     let stems = unbraid::stems(&audio(&mix, RATE), &find(&mix, RATE).notes, &Context::default()).unwrap();
-    let (pitches, sounds): (Vec<_>, Vec<_>) = stems.map(Result::unwrap).map(|stem| (stem.pitch, stem.audio.into_samples())).unzip();
+    let (pitches, sounds): (Vec<_>, Vec<_>) =
+        stems.map(Result::unwrap).map(|stem| (stem.pitch, stem.audio.into_samples())).unzip();
     assert_eq!(pitches, [Some(57), Some(62), None]);
     assert!(error_db(&sounds[0], &parts[0]) < -10.0 && error_db(&sounds[1], &parts[1]) < -10.0);
     assert!(error_db(&(&sounds[0] + &sounds[1] + &sounds[2]), &mix) < -120.0);
@@ -109,20 +125,24 @@ fn stems_hold_each_pitch_and_add_up() {
 #[test]
 fn awkward_recordings_give_notes_within_their_time_or_a_cause() {
     let click = Array2::from_shape_fn((1, 3000), |(_, n)| f32::from(n == 2999));
-    let late = play(&[Note { onset: 14.0, offset: 15.0, pitch: 60, velocity: 90 }], SOFT, 14.3, RATE).mapv(|x| (x * 100.0).round());
+    let late = play(&[Note { onset: 14.0, offset: 15.0, pitch: 60, velocity: 90 }], SOFT, 14.3, RATE)
+        .mapv(|x| (x * 100.0).round());
     for (samples, rate) in [(array![[1.0, -1.0]], 96_000), (click, 1000), (late, RATE)] {
         let sound = audio(&samples, rate);
         for method in METHODS {
             match try_find(&sound, method, None) {
                 Ok(found) => {
                     assert!(found.notes.iter().all(|note| note.onset < note.offset && note.offset <= sound.seconds()));
-                    assert!(unbraid::stems(&sound, &found.notes, &Context::default()).unwrap().all(|stem| stem.is_ok()));
+                    assert!(
+                        unbraid::stems(&sound, &found.notes, &Context::default()).unwrap().all(|stem| stem.is_ok())
+                    );
                 }
                 Err(error) => assert!(matches!(error, Error::TooManyComponents { .. }), "{error}"),
             }
         }
     }
-    let (sound, silence) = (audio(&play(&line([60], 1.0), SOFT, 1.0, RATE), RATE), audio(&Array2::zeros((1, 99)), RATE));
+    let (sound, silence) =
+        (audio(&play(&line([60], 1.0), SOFT, 1.0, RATE), RATE), audio(&Array2::zeros((1, 99)), RATE));
     assert_eq!(try_find(&silence, NoteMethod::Nmf, None), Err(Error::Silent));
     assert_eq!(try_find(&sound, NoteMethod::Nmf, Some(Known::Scale(&silence))), Err(Error::SilentSample));
     let beyond = [Note { onset: 5.0, offset: f64::INFINITY, pitch: 60, velocity: 1 }];

@@ -115,8 +115,8 @@ impl NoteOptions<'_> {
 /// ```
 /// use unbraid::{Audio, Context, Note, NoteOptions};
 ///
-/// let tone = |pitch: f64, n: usize| (1..6).map(|h| (h as f64 * Note::hertz(pitch) * n as f64 * 7.854e-4).sin() / h as f64).sum();
-/// let tune = (0..16_000).map(|n| 0.2 * tone(if n < 8000 { 60.0 } else { 67.0 }, n)).map(|x: f64| x as f32);
+/// let tone = |pitch: f64, n: u32| (std::f64::consts::TAU * Note::hertz(pitch) * f64::from(n) / 8000.0).sin() as f32;
+/// let tune = (0..16_000).map(|n| tone(if n < 8000 { 60.0 } else { 67.0 }, n));
 /// let audio = Audio::from_channels(vec![tune.collect()], 8000)?;
 ///
 /// let found = unbraid::notes(&audio, &NoteOptions::default(), &Context::default())?;

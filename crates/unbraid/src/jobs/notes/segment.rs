@@ -18,6 +18,15 @@ const NOISE: f32 = 1.5;
 /// The frames on each side whose strongest note counts towards the reference level.
 const NEIGHBOURHOOD: usize = 30;
 
+#[derive(Clone)]
+struct Found {
+    frames: Range<usize>,
+    /// Its pitch's row in the envelopes.
+    row: usize,
+    pitch: u8,
+    level: f32,
+}
+
 pub(super) fn notes(envelopes: &Envelopes, step: f64, seconds: f64) -> Vec<Note> {
     let reference = reference(envelopes);
     let mut found = Vec::new();
@@ -35,17 +44,48 @@ pub(super) fn notes(envelopes: &Envelopes, step: f64, seconds: f64) -> Vec<Note>
                 // The window smears an attack, so the onset is where the note has reached a share of its early level.
                 let early = 0.3 * peak(&level[part.start..part.end.min(part.start + 12)]);
                 let onset = part.clone().find(|&t| level[t] >= early).unwrap_or(part.start);
-                found.push((onset..part.end, pitch, peak(&level[part])));
+                found.push(Found { frames: onset..part.end, row: k, pitch, level: peak(&level[part]) });
             }
         }
     }
-    found.sort_by_key(|(frames, pitch, _)| (frames.start, *pitch));
-    let loudest = found.iter().fold(0.0, |loudest: f32, (.., level)| loudest.max(*level));
-    let note = |(frames, pitch, level): (Range<usize>, u8, f32)| {
+    found.sort_by_key(|note| (note.frames.start, note.pitch));
+    found.retain(|note| !is_waver(note, envelopes));
+    let found = without_partials(&found, envelopes);
+    let loudest = found.iter().fold(0.0, |loudest: f32, note| loudest.max(note.level));
+    let note = |Found { frames, pitch, level, .. }| {
         let velocity = (127.0 * (level / loudest).powf(0.5 / COMPRESSION)).round().max(1.0) as u8;
         Note { onset: frames.start as f64 * step, offset: (frames.end as f64 * step).min(seconds), pitch, velocity }
     };
     found.into_iter().map(note).filter(|note| note.onset < note.offset).collect()
+}
+
+/// Whether a note is only the edge of a stronger one's vibrato, a semitone away.
+fn is_waver(note: &Found, envelopes: &Envelopes) -> bool {
+    let total = |row: usize| envelopes.levels.slice(ndarray::s![row, note.frames.clone()]).sum();
+    let mut neighbours = (0..envelopes.pitches.len()).filter(|&row| envelopes.pitches[row].abs_diff(note.pitch) == 1);
+    neighbours.any(|row| total(note.row) < 0.6 * total(row))
+}
+
+/// A partial that is stronger than the comb expects shows up as a note of its own. It gives itself away by rising and
+/// falling exactly with its fundamental, which a second player does not. `found` is sorted by onset.
+fn without_partials(found: &[Found], envelopes: &Envelopes) -> Vec<Found> {
+    let follows = |upper: &Found, lower: &Found| {
+        let span = upper.frames.start.min(lower.frames.start).saturating_sub(4)
+            ..(upper.frames.end.max(lower.frames.end) + 4).min(envelopes.levels.ncols());
+        let [a, b] = [upper, lower].map(|note| envelopes.levels.slice(ndarray::s![note.row, span.clone()]));
+        a.dot(&b) > 0.985 * (a.dot(&a) * b.dot(&b)).sqrt()
+    };
+    let mut kept = found.to_vec();
+    let mut is_partial = vec![false; found.len()];
+    for (index, upper) in found.iter().enumerate() {
+        let first = found.partition_point(|note| note.frames.start + 4 < upper.frames.start);
+        let together = (first..found.len()).take_while(|&other| found[other].frames.start <= upper.frames.start + 4);
+        let mut below = together.filter(|&other| [12, 19, 24].contains(&upper.pitch.wrapping_sub(found[other].pitch)));
+        if let Some(lower) = below.find(|&other| follows(upper, &found[other])) {
+            (is_partial[index], kept[lower].level) = (true, kept[lower].level + upper.level);
+        }
+    }
+    kept.into_iter().zip(is_partial).filter(|(_, is_partial)| !is_partial).map(|(note, _)| note).collect()
 }
 
 /// What a note is measured against: between the strongest note within half a second and the strongest of all, so that

@@ -1,74 +1,11 @@
-//! The real binary, as users run it.
+//! `unbraid separate` and `unbraid score`, and what all commands share.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use serde_json::Value;
-use tempfile::{TempDir, tempdir};
 use unbraid::Audio;
-use unbraid_io::{Outputs, read};
 
-/// A working folder that holds the bundled example, as `meeting.flac` and `meeting-truth.flac`.
-struct Desk(TempDir);
-
-struct Run {
-    status: i32,
-    out: String,
-    err: String,
-}
-
-impl Desk {
-    fn new() -> Self {
-        let desk = Self(tempdir().unwrap());
-        for name in ["meeting.flac", "meeting-truth.flac"] {
-            fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name), desk.path(name)).unwrap();
-        }
-        desk
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn audio(&self, name: &str) -> Audio {
-        read(&self.path(name)).unwrap().audio
-    }
-
-    fn save(&self, name: &str, audio: &Audio) {
-        let mut outputs = Outputs::new(self.0.path(), false, &[]).unwrap();
-        outputs.add_wav(name, audio).unwrap();
-        outputs.finish().unwrap();
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_unbraid"));
-        command.args(arguments.split_whitespace()).current_dir(self.0.path());
-        command
-    }
-
-    fn run(&self, arguments: &str) -> Run {
-        let output = self.command(arguments).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { status: output.status.code().unwrap(), out, err }
-    }
-
-    fn json(&self, arguments: &str) -> Value {
-        let run = self.run(&format!("{arguments} --json"));
-        assert_eq!(run.status, 0, "{}", run.err);
-        serde_json::from_str(&run.out).unwrap()
-    }
-
-    fn fails(&self, arguments: &str, status: i32, cause: &str) {
-        let run = self.run(arguments);
-        assert!(
-            run.status == status && run.err.contains(cause) && run.out.is_empty(),
-            "{arguments}: {} {}",
-            run.status,
-            run.err
-        );
-    }
-}
+use crate::Desk;
 
 const SCORE: &str = "score --truth meeting-truth.flac --mix meeting.flac \
                      --estimate separated/meeting/source-1.wav separated/meeting/source-2.wav";
@@ -227,4 +164,21 @@ fn ctrl_c_leaves_nothing_behind() {
     assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(!desk.path("separated").exists());
+}
+
+#[test]
+fn ica_separates_panned_stereo() {
+    let desk = Desk::new();
+    let truth = desk.audio("meeting-truth.flac");
+    let pans = unbraid::ndarray::array![[0.9, 0.4], [0.3, 0.8]];
+    desk.save("panned.wav", &Audio::new(pans.dot(&truth.samples()), truth.rate()).unwrap());
+    for rule in ["fastica", "jade"] {
+        desk.json(&format!("separate panned.wav -f --method ica --ica {rule}"));
+        let scores = desk.json(
+            "score --truth meeting-truth.flac --estimate separated/panned/source-1.wav separated/panned/source-2.wav",
+        );
+        assert!(scores["mean"]["sdr"].as_f64().unwrap() > 25.0, "{scores}");
+    }
+    desk.fails("separate panned.wav --method ica --window 64", 2, "--window has no effect");
+    desk.fails("separate duet.flac", 1, "try `unbraid extract`");
 }
