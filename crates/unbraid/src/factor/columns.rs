@@ -26,7 +26,9 @@ pub(crate) struct Factor<T: Real = f32> {
 
 impl<T: Real> Factor<T> {
     pub fn zeros(len: usize, rank: usize) -> Self {
-        Self { lanes: vec![Lanes::default(); len.div_ceil(T::LANES) * rank], len, rank }
+        // The threads that will work on the runs get them into their own caches.
+        let lanes = rayon::iter::repeat_n(Lanes::default(), len.div_ceil(T::LANES) * rank).with_min_len(PASS).collect();
+        Self { lanes, len, rank }
     }
 
     /// Calls `entry(row, column)` once for each entry.

@@ -6,9 +6,13 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use super::columns::{PASS, TASK};
-use super::divergence::Euclidean;
 use super::{Divergence, Factor, Sums, sums};
-use crate::simd::{LANES, Lanes, Real, transpose, vectorised};
+use crate::simd::{LANES, Lanes, Real, in_groups, transpose, vectorised};
+
+/// The runs of rows that are worked on together.
+pub(super) const BLOCK: usize = 2;
+/// Loading a vector of the matrix takes about as long as this many multiply-adds.
+const LOADING: usize = 12;
 
 /// The entries `gain x + offset` of a borrowed matrix. The offset is added to the model too.
 ///
@@ -71,8 +75,43 @@ impl<'a, T: Real> Data<'a, T> {
 
     /// `V other`
     pub fn times(&self, other: &Factor<T>) -> Factor<T> {
-        let sums = self.sums(Euclidean, &Factor::zeros(self.rows, 0), other, 0);
-        Factor { lanes: sums.iter().map(|[numerator, _]| *numerator).collect(), len: self.rows, rank: other.rank }
+        let mut product = Factor::zeros(self.rows, other.rank);
+        let blocks = product.lanes.par_chunks_mut((BLOCK * other.rank).max(1)).enumerate();
+        blocks.with_min_len(self.blocks_in_a_task(other.rank)).for_each(|(index, out)| {
+            vectorised!(simd => self.add_product(simd, other, index * BLOCK, out));
+        });
+        product
+    }
+
+    /// Adds `V other` to the runs of one block. They share each entry of `other`, and their sums stay in registers
+    /// for several squares.
+    #[simd]
+    pub(super) fn add_product<S: Simd>(&self, simd: S, other: &Factor<T>, first_run: usize, out: &mut [Lanes<T>]) {
+        const DEPTH: usize = 4;
+        let (mut squares, mut lines) = ([[[Lanes::default(); LANES]; BLOCK]; DEPTH], [Lanes::default(); LANES]);
+        let (rank, runs) = (other.rank, other.len.div_ceil(T::LANES));
+        for first in (0..runs).step_by(DEPTH) {
+            let strip = first..runs.min(first + DEPTH);
+            for run in 0..out.len() / rank {
+                for (j, squares) in strip.clone().zip(&mut squares) {
+                    self.load(simd, [first_run + run, j, DEPTH], &mut squares[run], &mut lines);
+                }
+            }
+            in_groups!(S, rank, paired, |start, GROUP| {
+                let mut totals = [[T::Vector::<S>::splat(simd, T::zero()); GROUP]; BLOCK];
+                for (j, [a, b]) in strip.clone().zip(&squares) {
+                    let (rows, other) = (other.rows_in(j), &other.run(j)[start..start + GROUP]);
+                    sums::add_products::<S, T, BLOCK, GROUP>(simd, [&a[..rows], &b[..rows]], other, &mut totals);
+                }
+                for run in 0..BLOCK {
+                    if let Some(sums) = out.get_mut(run * rank + start..run * rank + start + GROUP) {
+                        for k in 0..GROUP {
+                            sums[k].store(sums[k].load(simd) + totals[run][k]);
+                        }
+                    }
+                }
+            });
+        }
     }
 
     /// The sums for the columns of `own` from `first` on. With a unit L, the denominators are left at zero.
@@ -85,10 +124,9 @@ impl<'a, T: Real> Data<'a, T> {
     ) -> Sums<T> {
         let (runs, width) = (self.rows.div_ceil(T::LANES), other.rank - first);
         let mut sums: Sums<T> = rayon::iter::repeat_n(Default::default(), runs * width).with_min_len(PASS).collect();
-        let block = self.block();
-        let blocks = sums.par_chunks_mut((block * width).max(1)).enumerate();
-        blocks.with_min_len(TASK.div_ceil(block * self.columns * other.rank + 1)).for_each(|(index, sums)| {
-            vectorised!(simd => self.add_sums(simd, divergence, own, other, index * block, width, sums));
+        let blocks = sums.par_chunks_mut((BLOCK * width).max(1)).enumerate();
+        blocks.with_min_len(self.blocks_in_a_task(other.rank)).for_each(|(index, sums)| {
+            vectorised!(simd => self.add_sums(simd, divergence, own, other, index * BLOCK, width, sums));
         });
         sums
     }
@@ -100,17 +138,17 @@ impl<'a, T: Real> Data<'a, T> {
         }
         // Each run of `other` has the columns in its lanes, so the rows need no transposing.
         let runs = (0..self.rows.div_ceil(T::LANES)).into_par_iter();
-        let runs = runs.with_min_len(TASK.div_ceil(self.columns * other.rank + 1));
+        let runs = runs.with_min_len(TASK.div_ceil(self.columns * (other.rank + LOADING)));
         let costs = runs.map(|run| vectorised!(simd => self.t().cost_of_run(simd, divergence, other, own, run)));
         costs.collect::<Vec<_>>().iter().sum()
     }
 
-    /// The runs of rows that one task takes: several where they are neighbours in memory. It cannot change a result.
-    fn block(&self) -> usize {
-        let (runs, threads) = (self.rows.div_ceil(T::LANES), rayon::current_num_threads());
-        if self.column_major { runs.div_ceil(threads * runs.div_ceil(8 * threads)) } else { 1 }
+    /// The fewest blocks that are worth handing to another thread.
+    pub(super) fn blocks_in_a_task(&self, rank: usize) -> usize {
+        TASK.div_ceil(BLOCK * self.columns * (rank + LOADING))
     }
 
+    /// Adds to the sums of one block, which has `width` of them for each run.
     #[simd]
     #[expect(clippy::too_many_arguments, reason = "a kernel")]
     fn add_sums<S: Simd, D: Divergence>(
@@ -123,11 +161,12 @@ impl<'a, T: Real> Data<'a, T> {
         width: usize,
         sums: &mut [[Lanes<T>; 2]],
     ) {
-        let (mut squares, divergence) = ([[Lanes::default(); LANES]; 2], Raised(divergence, self.offset.into()));
+        let ([mut square, mut lines], divergence) =
+            ([[Lanes::default(); LANES]; 2], Raised(divergence, self.offset.into()));
         for (j, others) in other.runs().enumerate() {
             for (i, sums) in (first_run..).zip(sums.chunks_exact_mut(width)) {
-                self.load(simd, i, j, &mut squares);
-                sums::square(simd, divergence, &squares[0][..other.rows_in(j)], own.run(i), others, sums);
+                self.load(simd, [i, j, 1], &mut square, &mut lines);
+                sums::square(simd, divergence, &square[..other.rows_in(j)], own.run(i), others, sums);
             }
         }
     }
@@ -142,10 +181,10 @@ impl<'a, T: Real> Data<'a, T> {
         other: &Factor<T>,
         j: usize,
     ) -> f64 {
-        let (mut squares, mut model, mut total) = ([[Lanes::default(); LANES]; 2], [Lanes::default(); LANES], 0.0);
+        let ([mut square, mut lines, mut model], mut total) = ([[Lanes::default(); LANES]; 3], 0.0);
         let model = &mut model[..other.rows_in(j)];
         for (i, run) in own.runs().enumerate() {
-            self.load(simd, i, j, &mut squares);
+            self.load(simd, [i, j, 1], &mut square, &mut lines);
             sums::model(
                 simd,
                 run,
@@ -155,7 +194,7 @@ impl<'a, T: Real> Data<'a, T> {
                 |r| r + self.offset,
             );
             let mut sum = Lanes::<T>::default();
-            for (v, r) in squares[0].iter().zip(&*model) {
+            for (v, r) in square.iter().zip(&*model) {
                 sum.store(sum.load(simd) + divergence.cost(v.load(simd), r.load(simd)));
             }
             total += sum.total(own.rows_in(i));
@@ -163,15 +202,22 @@ impl<'a, T: Real> Data<'a, T> {
         total
     }
 
-    /// Fills `square` with run i of the rows, in its lanes, for each column of run j. `lines` is working memory.
+    /// Fills `square` with run i of the rows, in its lanes, for each column of run j. The next turn is for run
+    /// `j + step`. `lines` is working memory.
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, i: usize, j: usize, [square, lines]: &mut [[Lanes<T>; LANES]; 2]) {
+    fn load<S: Simd>(
+        &self,
+        simd: S,
+        [i, j, step]: [usize; 3],
+        square: &mut [Lanes<T>; LANES],
+        lines: &mut [Lanes<T>; LANES],
+    ) {
         let ((total, line), (length, place)) =
             if self.column_major { ((self.columns, j), (self.rows, i)) } else { ((self.rows, i), (self.columns, j)) };
         let (count, width) = (T::LANES.min(total - line * T::LANES), T::LANES.min(length - place * T::LANES));
         let values = &self.values[(line * length + place) * T::LANES..];
         // Sixteen lines at once are more than the processor foresees, and waiting for them took a third of the time.
-        let ahead = if self.column_major { T::LANES * length } else { 3 * T::LANES };
+        let ahead = if self.column_major { step * T::LANES * length } else { 4 * T::LANES };
         for n in 0..count {
             let values = &values[n * length..];
             branches::prefetch_read_data::<T, 0>(values.as_ptr().wrapping_add(ahead));
@@ -195,7 +241,6 @@ struct Raised<D>(D, f64);
 
 impl<D: Divergence> Divergence for Raised<D> {
     const UNIT_LOWER: bool = D::UNIT_LOWER;
-    const MODEL: bool = D::MODEL;
 
     #[inline(always)]
     fn terms<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(self, v: V, r: V) -> [V; 2] {

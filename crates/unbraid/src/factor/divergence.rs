@@ -8,8 +8,6 @@ use crate::simd::{Real, constant, ln, power};
 pub(crate) trait Divergence: Copy + Sync {
     /// Whether L is always 1, so that its sums need no product.
     const UNIT_LOWER: bool = false;
-    /// Whether the terms depend on the model.
-    const MODEL: bool = true;
 
     /// U and L for data `v` and model `r`.
     fn terms<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(self, v: V, r: V) -> [V; 2];
@@ -65,18 +63,14 @@ impl Divergence for KullbackLeibler {
     }
 }
 
-/// `d(v | r) = (v - r)² / 2`, for which `U = v`. The numerators are a plain matrix product. `L = r` is left out, since
-/// a Gram matrix gives its sums for far less.
+/// `d(v | r) = (v - r)² / 2`, for which `U = v`, `L = r` and `e = 1`.
 #[derive(Clone, Copy)]
 pub(crate) struct Euclidean;
 
 impl Divergence for Euclidean {
-    const UNIT_LOWER: bool = true;
-    const MODEL: bool = false;
-
     #[inline(always)]
-    fn terms<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(self, v: V, _: V) -> [V; 2] {
-        [v, v]
+    fn terms<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(self, v: V, r: V) -> [V; 2] {
+        [v, r]
     }
 
     #[inline(always)]

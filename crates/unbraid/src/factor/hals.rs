@@ -1,30 +1,25 @@
 //! Hierarchical alternating least squares for the Euclidean cost (Cichocki and Phan 2009), with the repeated sweeps of
 //! Gillis and Glineur (2012) and the extrapolation of Ang and Gillis (2019).
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::columns::TASK;
-use super::divergence::Euclidean;
+use super::data::BLOCK;
 use super::{Data, Factor, Factors, rule::FLOOR};
 use crate::simd::{Lanes, Real, vectorised};
 
 /// The state of a fit.
 pub(crate) struct Hals<'a, T: Real> {
-    pub factors: Factors<T>,
+    /// What the last sweeps found.
+    factors: Factors<T>,
+    /// The same, extrapolated. The next sweeps start here.
+    ahead: Factors<T>,
     data: Data<'a, T>,
     fixed: usize,
-    momentum: Option<Momentum<T>>,
-}
-
-struct Momentum<T: Real> {
-    /// The factors that the last step found, before they were extrapolated.
-    previous: Factors<T>,
-    /// The extrapolated bases, which the next step starts from.
-    ahead: Factor<T>,
-    /// It grows while the cost falls, up to a ceiling that a rise lowers.
+    /// How far to extrapolate. It grows while the cost falls, up to a ceiling that a rise lowers.
     reach: f64,
     ceiling: f64,
     cost: f64,
@@ -33,108 +28,127 @@ struct Momentum<T: Real> {
 impl<'a, T: Real> Hals<'a, T> {
     /// The first `fixed` bases stay as they are. Without extrapolation, no step raises the cost.
     pub fn new(data: Data<'a, T>, factors: Factors<T>, fixed: usize, extrapolate: bool) -> Self {
-        let momentum = extrapolate.then(|| Momentum {
-            previous: factors.clone(),
-            ahead: factors.bases.clone(),
-            reach: 0.5,
-            ceiling: 1.0,
-            cost: f64::INFINITY,
-        });
-        Self { factors, data: data.without_offset(), fixed, momentum }
+        let (data, reach) = (data.without_offset(), if extrapolate { 0.5 } else { 0.0 });
+        Self { ahead: factors.clone(), factors, data, fixed, reach, ceiling: 1.0, cost: f64::INFINITY }
     }
 
     /// Updates all activations, then the free bases.
     pub fn step(&mut self) {
-        let Factors { bases, activations } = &mut self.factors;
-        let Some(Momentum { previous, ahead, reach, ceiling, cost }) = &mut self.momentum else {
-            update(self.data.t(), activations, bases, 0, 1);
-            update(self.data, bases, activations, self.fixed, 1);
-            self.factors.normalise();
-            return;
-        };
-        // A sweep costs K / T of the product that it uses.
-        let sweeps = |data: Data<T>| (1 + data.columns / (12 * ahead.rank)).min(3);
-        let (for_activations, for_bases) = (sweeps(self.data.t()), sweeps(self.data));
-        std::mem::swap(bases, ahead);
-        let mut found = update(self.data.t(), activations, bases, 0, for_activations);
-        extrapolate(*reach, activations, &mut previous.activations);
-        if self.fixed < bases.rank {
-            found = update(self.data, bases, activations, self.fixed, for_bases);
+        let Self { factors: found, ahead, data, fixed, reach, .. } = self;
+        let mut cost = update(data.t(), [&mut found.activations, &mut ahead.activations], &ahead.bases, 0, *reach);
+        if *fixed < found.bases.rank {
+            cost = update(*data, [&mut found.bases, &mut ahead.bases], &ahead.activations, *fixed, *reach);
         }
-        ahead.zip(bases, |_, b| b);
-        if found <= *cost {
-            extrapolate(*reach, ahead, &mut previous.bases);
-            (*reach, *ceiling) = (ceiling.min(*reach * 1.05), (*ceiling * 1.01).min(1.0));
+        if cost <= std::mem::replace(&mut self.cost, cost) {
+            (self.reach, self.ceiling) = (self.ceiling.min(self.reach * 1.05), (self.ceiling * 1.01).min(1.0));
         } else {
-            previous.clone_from(&self.factors);
-            (*reach, *ceiling) = (*reach / 1.5, *reach);
+            self.ahead.clone_from(&self.factors);
+            (self.reach, self.ceiling) = (self.reach / 1.5, self.reach);
         }
-        *cost = found;
-        // A component that had died comes back at an extreme scale.
-        let scales = self.factors.normalise();
-        previous.shift_scale(&scales);
-        ahead.scale(scales.iter().map(|scale| scale.recip()));
+    }
+
+    /// The best pair so far: the bases were fitted to the extrapolated activations.
+    pub fn result(&self) -> Factors<T> {
+        let activations =
+            if self.fixed < self.factors.bases.rank { &self.ahead } else { &self.factors }.activations.clone();
+        Factors { bases: self.factors.bases.clone(), activations }
     }
 }
 
-fn extrapolate<T: Real>(reach: f64, factor: &mut Factor<T>, previous: &mut Factor<T>) {
-    previous.zip(factor, |previous, now| (now + T::of(reach) * (now - previous)).max(T::of(FLOOR.into())));
-    std::mem::swap(factor, previous);
-}
-
-/// Sweeps over the columns of `own` from `first` on, and returns twice the cost less `|V|²`.
-fn update<T: Real>(data: Data<T>, own: &mut Factor<T>, other: &Factor<T>, first: usize, sweeps: usize) -> f64 {
-    let (len, rank) = (own.len, own.rank);
-    if first == rank {
-        return 0.0;
-    }
-    // With fixed columns the cost needs their products too.
-    let (products, gram) = (data.sums(Euclidean, own, other, 0), other.cross(other).mapv(T::of));
-    let runs = own.lanes.par_chunks_mut(rank).zip(products.par_chunks(rank)).enumerate();
-    let costs = runs.with_min_len(TASK.div_ceil(rank * rank * sweeps)).map(|(index, (run, products))| {
-        let mut cost = Lanes::default();
-        for _ in 0..sweeps {
-            cost = vectorised!(simd => sweep(simd, run, products, &gram, first));
-        }
-        cost.total((len - index * T::LANES).min(T::LANES))
+/// Sweeps over the columns from `first` on, starting at `ahead`. Leaves the result in `found` and its extrapolation in
+/// `ahead`, and returns twice its cost less `|V|²`.
+fn update<T: Real>(
+    data: Data<T>,
+    [found, ahead]: [&mut Factor<T>; 2],
+    other: &Factor<T>,
+    first: usize,
+    reach: f64,
+) -> f64 {
+    let (rank, gram) = (found.rank, other.cross(other));
+    // A component that has died has next to no curvature, and would come back at a scale that overflows.
+    let least = T::of(1e-20 * gram.diag().fold(1e-10, |most: f64, &entry| most.max(entry)));
+    let gram: Vec<T> = gram.iter().map(|&entry| T::of(entry)).collect();
+    // A sweep costs K / T of the product that it uses.
+    let sweeps = if reach > 0.0 { (1 + data.columns / (10 * rank)).min(3) } else { 1 };
+    let blocks = found.lanes.par_chunks_mut(BLOCK * rank).zip(ahead.lanes.par_chunks_mut(BLOCK * rank)).enumerate();
+    let costs = blocks.with_min_len(data.blocks_in_a_task(rank)).flat_map_iter(|(index, (found, ahead))| {
+        let mut products = vec![Lanes::default(); found.len()];
+        let mut costs = [Lanes::default(); BLOCK];
+        vectorised!(simd => {
+            data.add_product(simd, other, index * BLOCK, &mut products);
+            for _ in 0..sweeps {
+                if found.len() == BLOCK * rank {
+                    costs = sweep::<_, T, BLOCK>(simd, ahead, &products, &gram, least, first);
+                } else {
+                    [costs[0]] = sweep::<_, T, 1>(simd, ahead, &products, &gram, least, first);
+                }
+            }
+            for (found, ahead) in found.iter_mut().zip(ahead) {
+                let now = ahead.load(simd);
+                ahead.store((now - found.load(simd)).mul_add(T::of(reach), now).max(T::of(FLOOR.into())));
+                found.store(now);
+            }
+        });
+        (index * BLOCK..data.rows.div_ceil(T::LANES))
+            .zip(costs)
+            .map(|(run, cost)| cost.total((data.rows - run * T::LANES).min(T::LANES)))
     });
     costs.collect::<Vec<_>>().iter().sum()
 }
 
-/// `x_k = max((c_k - sum_{l≠k} G_kl x_l) / G_kk, 0)` for each k in turn. Returns `x' G x - 2 c' x` for the new x.
+/// `x_k = max(x_k + (c_k - sum_l G_kl x_l) / G_kk, 0)` for each k in turn, dividing by no less than `least`. Returns
+/// `x' G x - 2 c' x` for the new x. Each step waits for the last, so several runs advance together.
 #[simd]
-fn sweep<S: Simd, T: Real>(
+fn sweep<S: Simd, T: Real, const RUNS: usize>(
     simd: S,
     x: &mut [Lanes<T>],
-    products: &[[Lanes<T>; 2]],
-    gram: &Array2<T>,
+    c: &[Lanes<T>],
+    gram: &[T],
+    least: T,
     first: usize,
-) -> Lanes<T> {
-    let mut cost = Lanes::<T>::default();
-    let rows = gram.as_slice().expect("standard layout").chunks_exact(x.len());
-    for (k, (g, [c, _])) in rows.zip(products).enumerate() {
-        let pull = c.load(simd) - dot(simd, &x[..k], g);
-        if k >= first {
-            let best = (pull - dot(simd, &x[k + 1..], &g[k + 1..])) * g[k].max(T::min_positive_value()).recip();
-            x[k].store(best.max(T::of(FLOOR.into())));
+) -> [Lanes<T>; RUNS] {
+    let (rank, mut costs) = (x.len() / RUNS, [Lanes::<T>::default(); RUNS]);
+    for (k, g) in gram.chunks_exact(rank).enumerate() {
+        let (before, after) = (dots::<S, T, RUNS>(simd, x, g, 0..k), dots::<S, T, RUNS>(simd, x, g, k..rank));
+        let rate = if k < first { T::zero() } else { g[k].max(least).recip() };
+        for run in 0..RUNS {
+            let (entry, pull) = (&mut x[run * rank + k], c[run * rank + k].load(simd) - before[run]);
+            let new = (pull - after[run]).mul_add(rate, entry.load(simd)).max(T::of(FLOOR.into()));
+            entry.store(new);
+            costs[run].add_product::<S>(new, new.mul_sub(g[k], pull + pull));
         }
-        cost.add_product::<S>(x[k].load(simd), x[k].load(simd).mul_sub(g[k], pull + pull));
     }
-    cost
+    costs
 }
 
-/// Four running sums keep the multipliers busy.
+/// `sum_l g_l x_l` over a range, for each run of `x`. Four running sums keep the multipliers busy.
 #[inline(always)]
-fn dot<S: Simd, T: Real>(simd: S, x: &[Lanes<T>], g: &[T]) -> T::Vector<S> {
-    let mut sums = [T::Vector::<S>::splat(simd, T::zero()); 4];
-    let ((x_fours, x_rest), (g_fours, g_rest)) = (x.as_chunks::<4>(), g[..x.len()].as_chunks::<4>());
-    for (x, g) in x_fours.iter().zip(g_fours) {
+fn dots<S: Simd, T: Real, const RUNS: usize>(
+    simd: S,
+    x: &[Lanes<T>],
+    g: &[T],
+    range: Range<usize>,
+) -> [T::Vector<S>; RUNS] {
+    let mut sums = [[T::Vector::<S>::splat(simd, T::zero()); RUNS]; 4];
+    let mut runs = [x[..0].as_chunks::<4>(); RUNS];
+    for run in 0..RUNS {
+        runs[run] = x[run * g.len()..][range.clone()].as_chunks();
+    }
+    let (fours, rest) = g[range].as_chunks::<4>();
+    for (place, g) in fours.iter().enumerate() {
         for i in 0..4 {
-            sums[i] = x[i].load(simd).mul_add(g[i], sums[i]);
+            for run in 0..RUNS {
+                sums[i][run] = runs[run].0[place][i].load(simd).mul_add(g[i], sums[i][run]);
+            }
         }
     }
-    for (x, &g) in x_rest.iter().zip(g_rest) {
-        sums[3] = x.load(simd).mul_add(g, sums[3]);
+    for run in 0..RUNS {
+        sums[0][run] += sums[1][run] + (sums[2][run] + sums[3][run]);
     }
-    (sums[0] + sums[1]) + (sums[2] + sums[3])
+    for (place, &g) in rest.iter().enumerate() {
+        for run in 0..RUNS {
+            sums[0][run] = runs[run].1[place].load(simd).mul_add(g, sums[0][run]);
+        }
+    }
+    sums[0]
 }

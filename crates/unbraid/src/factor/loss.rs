@@ -77,15 +77,19 @@ impl Loss {
 
     /// The numerators and denominators for the columns of `own` from `first` on.
     pub(crate) fn sums<T: Real>(self, data: Data<T>, own: &Factor<T>, other: &Factor<T>, first: usize) -> Sums<T> {
-        let data = if self == Self::EUCLIDEAN { data.without_offset() } else { data };
+        if self == Self::EUCLIDEAN {
+            // A Gram matrix gives the denominators for far less than the model would.
+            let chosen = (first > 0).then(|| other.select(&(first..other.rank).collect::<Vec<_>>()));
+            let free = chosen.as_ref().unwrap_or(other);
+            let (upper, lower) = (data.without_offset().times(free), own.turned(free.cross(other).view()));
+            return upper.lanes.into_par_iter().zip(lower.lanes).with_min_len(PASS).map(Into::into).collect();
+        }
         let mut sums = with_divergence!(self, divergence => data.sums(divergence, own, other, first));
-        let runs = sums.par_chunks_mut(own.rank - first).with_min_len(PASS.div_ceil(own.rank - first));
         if self == Self::KULLBACK_LEIBLER {
-            let totals: Vec<_> = other.totals()[first..].iter().map(|&total| Lanes::splat(T::of(total))).collect();
-            runs.for_each(|sums| set_denominators(sums, &totals));
-        } else if self == Self::EUCLIDEAN {
-            let model = own.turned(other.cross(other).slice(ndarray::s![first.., ..]));
-            runs.enumerate().for_each(|(run, sums)| set_denominators(sums, model.run(run)));
+            let totals: Vec<_> = other.totals()[first..].iter().map(|&total| T::of(total)).collect();
+            sums.par_chunks_mut(totals.len()).with_min_len(PASS.div_ceil(totals.len())).for_each(|sums| {
+                vectorised!(_simd => sums.iter_mut().zip(&totals).for_each(|([_, sum], &total)| *sum = Lanes::splat(total)));
+            });
         }
         sums
     }
@@ -114,8 +118,4 @@ impl Loss {
             scale(factors, upper / lower);
         }
     }
-}
-
-fn set_denominators<T: Real>(sums: &mut [[Lanes<T>; 2]], values: &[Lanes<T>]) {
-    vectorised!(simd => sums.iter_mut().zip(values).for_each(|([_, sum], value)| sum.store(value.load(simd))));
 }

@@ -92,9 +92,6 @@ pub(super) fn square<S: Simd, T: Real, D: Divergence>(
     sums: &mut [[Lanes<T>; 2]],
 ) {
     let wanted = &other[other.len() - sums.len()..];
-    if !D::MODEL {
-        return product(simd, data, wanted, sums);
-    }
     if D::UNIT_LOWER {
         let mut upper = [Lanes::default(); LANES];
         in_groups!(S, data.len().min(T::LANES), wide, |start, GROUP| {
@@ -127,21 +124,34 @@ pub(super) fn square<S: Simd, T: Real, D: Divergence>(
 #[inline(always)]
 pub(super) fn product<S: Simd, T: Real>(simd: S, data: &[Lanes<T>], other: &[Lanes<T>], sums: &mut [[Lanes<T>; 2]]) {
     in_groups!(S, sums.len(), wide, |start, GROUP| {
-        let (other, sums) = (&other[start..start + GROUP], &mut sums[start..start + GROUP]);
-        let mut totals = [T::Vector::<S>::splat(simd, T::zero()); GROUP];
-        for k in 0..GROUP {
-            totals[k] = sums[k][0].load(simd);
-        }
-        for i in 0..data.len().min(T::LANES) {
-            let row = data[i].load(simd);
-            for k in 0..GROUP {
-                totals[k] = row.mul_add(other[k][i], totals[k]);
-            }
-        }
-        for k in 0..GROUP {
-            sums[k][0].store(totals[k]);
+        let mut totals = [[T::Vector::<S>::splat(simd, T::zero()); GROUP]];
+        add_products::<S, T, 1, GROUP>(simd, [data], &other[start..start + GROUP], &mut totals);
+        for ([sum, _], total) in sums[start..start + GROUP].iter_mut().zip(totals[0]) {
+            sum.store(sum.load(simd) + total);
         }
     });
+}
+
+/// Adds `sum_i data[run][i] other[k][i]` to `totals[run][k]`, which stay in registers.
+#[inline(always)]
+pub(super) fn add_products<S: Simd, T: Real, const RUNS: usize, const GROUP: usize>(
+    simd: S,
+    data: [&[Lanes<T>]; RUNS],
+    other: &[Lanes<T>],
+    totals: &mut [[T::Vector<S>; GROUP]; RUNS],
+) {
+    for i in 0..data[0].len().min(T::LANES) {
+        let mut rows = [totals[0][0]; RUNS];
+        for run in 0..RUNS {
+            rows[run] = data[run][i].load(simd);
+        }
+        for k in 0..GROUP {
+            let entry = T::Vector::<S>::splat(simd, other[k][i]);
+            for run in 0..RUNS {
+                totals[run][k] = rows[run].mul_add(entry, totals[run][k]);
+            }
+        }
+    }
 }
 
 /// `sum_k own[k] other[k][start + i]` for each i of a group.

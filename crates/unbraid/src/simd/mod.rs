@@ -68,13 +68,17 @@ pub(crate) fn roomy<S: fearless_simd::Simd>() -> bool {
 }
 
 /// Runs `$body` for `$start` in steps of the constant `$group` over `0..$count`, and singly over what is left.
-/// A body that keeps only one vector for each member of a group can ask for `wide` groups.
+/// A body that keeps only one vector for each member of a group can ask for `wide` groups, or with two for
+/// `paired` ones.
 macro_rules! in_groups {
     ($simd:ty, $count:expr, |$start:ident, $group:ident| $body:expr) => {
         $crate::simd::in_groups!(@sizes [8] [2] $simd, $count, $start, $group, $body)
     };
     ($simd:ty, $count:expr, wide, |$start:ident, $group:ident| $body:expr) => {
         $crate::simd::in_groups!(@sizes [16 12 8 4] [6 4] $simd, $count, $start, $group, $body)
+    };
+    ($simd:ty, $count:expr, paired, |$start:ident, $group:ident| $body:expr) => {
+        $crate::simd::in_groups!(@sizes [12 8 4] [3] $simd, $count, $start, $group, $body)
     };
     (@sizes [$($roomy:literal)*] [$($tight:literal)*] $simd:ty, $count:expr, $start:ident, $group:ident, $body:expr) => {{
         let (count, mut $start) = ($count, 0);

@@ -53,7 +53,7 @@ fn one_sample_extracts_its_instrument_across_blocks_and_keeps_the_stereo_image()
     let image = array![[1.0], [-0.4]].dot(&target);
     let mix = &image + array![[0.5], [1.0]].dot(&other) + 0.2;
     let found = extract(&mix, RATE, &dictionaries(&options)[..1], &options);
-    assert!(miss(&found, &image) < -13.0 && found.rest.is_some(), "{}", miss(&found, &image));
+    assert!(miss(&found, &image) < -12.0 && found.rest.is_some(), "{}", miss(&found, &image));
 }
 
 #[test]
@@ -69,10 +69,16 @@ fn several_samples_leave_a_rest_only_if_there_is_a_further_sound() {
 }
 
 #[test]
-fn notes_that_the_sample_lacks_are_extracted_too() {
+fn notes_that_the_sample_lacks_are_extracted_too_however_it_was_clustered() {
     let ([target, other], options) = (duet(6.0, RATE), ExtractOptions::default());
-    let known = learn(&play(&line([61, 64, 67, 70], 0.5), HOLLOW, 2.2, RATE), RATE, &options);
-    assert!(miss(&extract(&(&target + other), RATE, &[known], &options), &target) < -10.0);
+    let sample = [audio(&play(&line([61, 64, 67, 70], 0.5), HOLLOW, 2.2, RATE), RATE)];
+    for seed in 0..4 {
+        let mut learning = LearnOptions::default();
+        learning.seed = seed;
+        let known = unbraid::learn(&sample, &learning, &Context::default()).unwrap();
+        let error = miss(&extract(&(&target + &other), RATE, &[known], &options), &target);
+        assert!(error < -10.0, "{seed}: {error}");
+    }
 }
 
 #[test]

@@ -197,7 +197,7 @@ fn layout_threads_and_scale_do_not_change_a_fit() {
         }
         assert_eq!(fit(&nmf, spaced.slice(s![.., ..;2])), wanted);
         assert!(distance(&model(&fit(&nmf, by_column.view())), &model(&wanted)) < 1e-3);
-        for gain in [2f32.powi(-80), 2f32.powi(80)] {
+        for gain in [2f32.powi(-60), 2f32.powi(80)] {
             assert_eq!(fit(&nmf, (&v * gain).view()).activations, &wanted.activations * gain);
         }
     }

@@ -1,5 +1,7 @@
 //! Nonnegative matrix factorisation with all its settings.
 
+use std::borrow::Cow;
+
 use ndarray::{ArrayView2, Axis};
 
 use super::input::{Entries, Input};
@@ -139,7 +141,7 @@ impl Nmf {
                 Solver::Multiplicative(solver) => solver.step(&mut ()),
             }
             if iteration % self.cost_every == 0 || iteration == self.iterations {
-                let ((then, before), cost) = (costs[costs.len() - 1], self.loss.cost(data, solver.factors()));
+                let ((then, before), cost) = (costs[costs.len() - 1], self.loss.cost(data, &solver.factors()));
                 costs.push((iteration, cost));
                 if let (true, Solver::Multiplicative(solver)) = (cost > before, &mut solver) {
                     solver.restart();
@@ -149,7 +151,7 @@ impl Nmf {
                 }
             }
         }
-        let mut factors = solver.factors().clone();
+        let mut factors = solver.factors().into_owned();
         factors.normalise();
         Ok((factors, costs))
     }
@@ -164,10 +166,10 @@ enum Solver<'a, T: Real> {
 }
 
 impl<T: Real> Solver<'_, T> {
-    fn factors(&self) -> &Factors<T> {
+    fn factors(&self) -> Cow<'_, Factors<T>> {
         match self {
-            Self::Hals(solver) => &solver.factors,
-            Self::Multiplicative(solver) => &solver.factors,
+            Self::Hals(solver) => Cow::Owned(solver.result()),
+            Self::Multiplicative(solver) => Cow::Borrowed(&solver.factors),
         }
     }
 }

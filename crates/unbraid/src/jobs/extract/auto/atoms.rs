@@ -1,6 +1,6 @@
 //! The fixed bases of the default method: the dictionaries on the pitch scale, and the notes that they lack.
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 
 use super::super::{Job, dictionary::unit_sums};
 use crate::Result;
@@ -57,9 +57,12 @@ fn new_among(candidates: &Array2<f32>, known: &Factor) -> Factor {
     let candidates = Factor::from_array(candidates.t());
     let units = candidates.clone().with_unit_norms();
     let (to_known, to_others) = (units.cross(&known.clone().with_unit_norms()), units.cross(&units));
+    // Of several alike, the sharpest is the held note, and the others are its smeared beginning and end.
+    let (sharpness, mut order) = (candidates.sums(|b| b * b), (0..candidates.rank).collect::<Vec<_>>());
+    order.sort_by(|&k, &l| sharpness[l].total_cmp(&sharpness[k]));
     let mut kept = Vec::new();
-    for (k, cosines) in to_known.axis_iter(Axis(0)).enumerate() {
-        if cosines.iter().all(|&cosine| cosine < NEW) && kept.iter().all(|&l| to_others[(k, l)] < DISTINCT) {
+    for k in order {
+        if to_known.row(k).iter().all(|&cosine| cosine < NEW) && kept.iter().all(|&l| to_others[(k, l)] < DISTINCT) {
             kept.push(k);
         }
     }

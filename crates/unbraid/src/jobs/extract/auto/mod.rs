@@ -1,4 +1,4 @@
-//! The default extraction. `docs/method.md` gives the reasons for its steps.
+//! The default extraction. `docs/extract.md` gives the reasons for its steps.
 //!
 //! Each block of some seconds is fitted on its own, on bands that follow pitch. The bases then adapt to the block at
 //! full resolution, and mask it.

@@ -1,4 +1,4 @@
-//! The default separator. `docs/method.md` explains each step.
+//! The default separator. `docs/separation-method.md` explains each step.
 //!
 //! 1. [`search`] fits demixing matrices at several window lengths, on the band below about 8 kHz.
 //! 2. [`blend`] takes the cleanest of those candidates at each frequency.
