@@ -123,6 +123,15 @@ fn stems_hold_each_pitch_and_add_up() {
 }
 
 #[test]
+fn a_late_note_reaches_its_stem_when_the_window_is_no_multiple_of_eight() {
+    let (notes, rate) = ([Note { onset: 100.0, offset: 100.5, pitch: 60, velocity: 100 }], 7000);
+    let sound = play(&notes, REEDY, 101.0, rate);
+    let stem = unbraid::stems(&audio(&sound, rate), &notes, &Context::default()).unwrap().next().unwrap().unwrap();
+    let error = error_db(&stem.audio.into_samples(), &sound);
+    assert!(error < -15.0, "{error}");
+}
+
+#[test]
 fn awkward_recordings_give_notes_within_their_time_or_a_cause() {
     let click = Array2::from_shape_fn((1, 3000), |(_, n)| f32::from(n == 2999));
     let late = play(&[Note { onset: 14.0, offset: 15.0, pitch: 60, velocity: 90 }], SOFT, 14.3, RATE)

@@ -50,7 +50,7 @@ pub fn stems(audio: &Audio, notes: &[Note], context: &Context) -> Result<Stems> 
 
         let combs = combs::combs(&pitches, heard.tuning, (bins, heard.spacing()), usize::MAX, 1.0) + 1e-4;
         let bases = Factor::from_array(concatenate![Axis(0), combs::noises(bins), combs].t()).with_unit_sums();
-        let roll = roll(notes, &pitches, frames, 2.0 * heard.step(), MARGINS);
+        let roll = roll(notes, &pitches, frames, stft.hop() as f64 / f64::from(audio.rate()), MARGINS);
         let gates = Factor::from_array(concatenate![Axis(0), Array2::ones((NOISES, frames)), roll].t());
         let mut activations = data.t().times(&bases);
         activations.zip(&gates, |h, gate| (h * gate).max(FLOOR));
