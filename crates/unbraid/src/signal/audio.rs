@@ -30,15 +30,17 @@ impl Audio {
         if samples.is_empty() {
             return Err(Error::Empty);
         }
-        if !(Self::MIN_RATE..=Self::MAX_RATE).contains(&rate) {
-            return Err(Error::Rate(rate));
-        }
+        Self::check_rate(rate)?;
         let samples = if samples.is_standard_layout() { samples } else { samples.as_standard_layout().into_owned() };
         if !samples.fold(true, |finite, sample| finite & sample.is_finite()) {
             let ((channel, sample), _) = samples.indexed_iter().find(|(_, x)| !x.is_finite()).expect("one is not");
             return Err(Error::NotFinite { channel, seconds: sample as f64 / f64::from(rate) });
         }
         Ok(Self { samples, rate })
+    }
+
+    pub(crate) fn check_rate(rate: u32) -> Result<()> {
+        if (Self::MIN_RATE..=Self::MAX_RATE).contains(&rate) { Ok(()) } else { Err(Error::Rate(rate)) }
     }
 
     /// Takes one vector for each channel. They must be equally long.

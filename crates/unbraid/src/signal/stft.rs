@@ -107,6 +107,16 @@ impl Stft {
         self.size() / 2 + 1
     }
 
+    /// Hertz from one bin to the next, at a sample rate.
+    pub(crate) fn spacing(&self, rate: u32) -> f64 {
+        f64::from(rate) / self.size() as f64
+    }
+
+    /// How many bins lie at or below a frequency, at a sample rate.
+    pub(crate) fn bins_up_to(&self, hertz: f64, rate: u32) -> usize {
+        self.bins().min(1 + (hertz * self.size() as f64 / f64::from(rate)) as usize)
+    }
+
     /// The frames that a signal of `length` samples gives.
     pub fn frames(&self, length: usize) -> usize {
         length.div_ceil(self.hop) + 1

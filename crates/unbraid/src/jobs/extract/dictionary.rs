@@ -22,9 +22,7 @@ impl Dictionary {
     pub fn new(bases: ArrayView2<f32>, rate: u32, window: f64, power: f64) -> Result<Self> {
         check_analysis(window, power)?;
         check_components(bases.ncols())?;
-        if !(Audio::MIN_RATE..=Audio::MAX_RATE).contains(&rate) {
-            return Err(Error::Rate(rate));
-        }
+        Audio::check_rate(rate)?;
         let bins = window / 1000.0 * f64::from(rate) / 2.0 + 1.0;
         Error::check_range(
             "the number of bins in the bases",
@@ -67,11 +65,6 @@ impl Dictionary {
         self.power
     }
 
-    /// How many bins of a transform at `rate` lie within the range of the bases.
-    pub(super) fn reach(&self, stft: &Stft, rate: u32) -> usize {
-        stft.bins().min(1 + (stft.size() as f64 / 2.0 * f64::from(self.rate) / f64::from(rate)) as usize)
-    }
-
     /// A row for each basis, on the first `bins` bins of a transform at `rate`, for `|x|^power`. Each sums to 1. Bases
     /// that have next to nothing in those bins are left out.
     pub(super) fn spectra(&self, stft: &Stft, rate: u32, bins: usize, power: f64) -> Result<Array2<f32>> {
@@ -83,10 +76,10 @@ impl Dictionary {
                 |b| if power == self.power { b / peak } else { (b / peak).powf((power / self.power) as f32) },
             );
         }
-        let found = respace(whole.view(), spacing, bins, f64::from(rate) / stft.size() as f64);
+        let found = respace(whole.view(), spacing, bins, stft.spacing(rate));
         let kept: Vec<usize> = (0..found.nrows()).filter(|&k| found.row(k).sum() > 0.01 * whole.row(k).sum()).collect();
         if kept.is_empty() {
-            return Err(Error::AboveRange { highest: bins as f64 * f64::from(rate) / stft.size() as f64 });
+            return Err(Error::AboveRange { highest: bins as f64 * stft.spacing(rate) });
         }
         Ok(unit_sums(found.select(ndarray::Axis(0), &kept)))
     }

@@ -70,8 +70,7 @@ pub fn learn(samples: &[Audio], options: &LearnOptions, context: &Context) -> Re
             stage.advance()?;
             let own = quarter_hop(options.window, sample.rate())?;
             let frames = sounding_frames(sample, &own, MOST_FRAMES.div_ceil(samples.len()))?;
-            let spacing = |stft: &Stft, rate: u32| f64::from(rate) / stft.size() as f64;
-            let moved = || respace(frames.view(), spacing(&own, sample.rate()), stft.bins(), spacing(&stft, rate));
+            let moved = || respace(frames.view(), own.spacing(sample.rate()), stft.bins(), stft.spacing(rate));
             Ok(if sample.rate() == rate { frames } else { moved() })
         });
         let frames = frames.collect::<Result<Vec<_>>>()?;

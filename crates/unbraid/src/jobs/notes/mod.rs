@@ -168,7 +168,7 @@ impl Heard {
         super::check_memory(audio, 12.0 + 8.0 * audio.channels() as f64)?;
         let (size, rate) = (Stft::fast_size(WINDOW_MS, audio.rate()), audio.rate());
         let stft = Stft::new(size, size / 8, WindowShape::Hann)?;
-        let bins = stft.bins().min(1 + (HIGHEST_HZ * size as f64 / f64::from(rate)) as usize);
+        let bins = stft.bins_up_to(HIGHEST_HZ, rate);
         let mut heard = Self { excerpt: Excerpt::whole(audio).ok_or(Error::Silent)?, rate, stft, bins, tuning: 0.0 };
         heard.tuning = combs::tuning(&heard.survey(), heard.spacing());
         Ok(heard)
@@ -185,7 +185,7 @@ impl Heard {
 
     /// Hertz from one bin to the next.
     fn spacing(&self) -> f64 {
-        f64::from(self.rate) / self.stft.size() as f64
+        self.stft.spacing(self.rate)
     }
 
     fn magnitudes(&self) -> Array2<f32> {

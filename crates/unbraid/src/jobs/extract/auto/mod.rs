@@ -36,9 +36,8 @@ const MASK_EXPONENT: f64 = 1.3;
 
 pub(super) fn run(job: &Job) -> Result<Vec<Channels>> {
     let (audio, stft, sounds) = (job.audio, &job.stft, job.dictionaries.len());
-    let audible = 1 + (HIGHEST_HZ * stft.size() as f64 / f64::from(audio.rate())) as usize;
-    let bands =
-        Bands::new(job.dictionaries.iter().map(|known| known.reach(stft, audio.rate())).fold(audible, usize::min));
+    let highest = job.dictionaries.iter().map(|known| f64::from(known.rate()) / 2.0).fold(HIGHEST_HZ, f64::min);
+    let bands = Bands::new(stft.bins_up_to(highest, audio.rate()));
     let blocks = Blocks::new(audio.len(), BLOCK * stft.hop(), OVERLAP * stft.hop());
     let fits = match job.options.free {
         Some(0) => 1,
