@@ -8,14 +8,21 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import soundfile as sf
 from common import unbraid
 
 COLUMNS = {"SDRi": "sdr_improvement", "SDR": "sdr", "SIR": "sir", "SAR": "sar", "SI-SDR": "si_sdr"}
 
 
+def shape(scene: Path) -> tuple[int, int]:
+    """The numbers of sources and microphones."""
+    return sf.info(scene / "truth.flac").channels, sf.info(scene / "mix.flac").channels
+
+
 def measure(scene: Path, options: list[str]) -> list[float]:
+    """The figures of `COLUMNS`, and then the seconds."""
     with tempfile.TemporaryDirectory() as folder:
-        report = unbraid("separate", scene / "mix.flac", "-o", folder, *options)
+        report = unbraid("separate", scene / "mix.flac", "-o", folder, "--sources", shape(scene)[0], *options)
         files = [source["file"] for source in report["sources"]]
         scores = unbraid("score", "--truth", scene / "truth.flac", "--mix", scene / "mix.flac", "--estimate", *files)
     return [*(scores["mean"][key] for key in COLUMNS.values()), report["seconds"]]

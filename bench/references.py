@@ -10,10 +10,13 @@ from typing import Any
 
 import mir_eval
 import numpy as np
+import pyroomacoustics as pra
 from common import ROOT, Signals
 from sklearn.decomposition import NMF
-from ssspy.bss.ilrma import GaussILRMA
+from ssspy.bss.fdica import AuxLaplaceFDICA
+from ssspy.bss.ilrma import GGDILRMA, TILRMA, GaussILRMA
 from ssspy.bss.iva import AuxGaussIVA, AuxLaplaceIVA
+from ssspy.bss.mnmf import FastGaussMNMF, GaussMNMF
 
 BINS, FRAMES, BASES = 5, 21, 2
 
@@ -38,7 +41,43 @@ def one_iteration(method: str, update: str, channels: int) -> list[float]:
         y = GaussILRMA(BASES, **options)(x, n_iter=1, **start)
     else:
         y = {"laplace": AuxLaplaceIVA, "gaussian": AuxGaussIVA}[method](**options)(x, n_iter=1)
-    return [round(float(part), 6) for value in y[..., 0].ravel() for part in (value.real, value.imag)]
+    return flat(y[..., 0])
+
+
+def flat(values: Any) -> list[float]:
+    """All entries; complex ones as real and imaginary parts."""
+    return [round(float(part), 6) for part in np.ascontiguousarray(values).ravel().view(np.float64)]
+
+
+def family() -> dict[str, list[float]]:
+    """One iteration of the other methods on three channels: the first frame's images, or what the name says."""
+    x = noise(1, 3, BINS, FRAMES) + 1j * noise(2, 3, BINS, FRAMES)
+    level = np.sqrt(np.mean(abs(x) ** 2))
+    start = {"basis": noise(3, 3, BINS, BASES) + 1, "activation": noise(4, 3, BASES, FRAMES) + 1}
+    methods = {
+        "magnitudes": GaussILRMA(BASES, domain=1),
+        "student": TILRMA(BASES, dof=3, domain=1),
+        "generalised": GGDILRMA(BASES, beta=1.2, domain=0.5),
+        "mnmf": GaussMNMF(BASES, normalization=False),
+    }
+    found = {name: level * method(x / level, n_iter=1, **start)[..., 0] for name, method in methods.items()}
+    # The solvers differ, so the sources of each bin are sorted.
+    found["fdica"] = np.sort(AuxLaplaceFDICA(permutation_alignment=False)(x, n_iter=1)[..., 0], axis=0)
+    pair = np.sqrt(np.mean(abs(x[:2]) ** 2))
+    found["ipa"] = pair * AuxLaplaceIVA("IPA")(x[:2] / pair, n_iter=1)[..., 0]
+
+    # After z, ssspy leaves out the correction of the bases. And its FastMNMF is the first, with a g for each bin.
+    pooled = TILRMA(3, dof=3, partitioning=True, normalization=False)
+    shares = noise(5, 3, 3) + 1
+    pooled(x / level, 1, latent=shares, basis=noise(3, BINS, 3) + 1, activation=noise(4, 3, FRAMES) + 1)
+    fast = FastGaussMNMF(BASES, normalization=False)
+    fast(x / level, n_iter=1, spatial=np.tile(0.01 + 0.99 * np.eye(3), (BINS, 1, 1)), **start)
+    found |= {"shares": pooled.latent, "fastmnmf bases": fast.basis}
+    found["fastmnmf activations"] = fast.activation / fast.activation.sum((1, 2), keepdims=True)
+
+    demixing = pra.bss.auxiva(x.T, n_src=2, n_iter=1, proj_back=False, return_filters=True)[1]
+    found["overiva demixing"] = demixing / demixing[..., :1]
+    return {name: flat(values) for name, values in found.items()}
 
 
 def scores(channels: int) -> dict[str, list[float]]:
@@ -71,6 +110,7 @@ if __name__ == "__main__":
             # Between pairs, ssspy's AuxIVA renews its weights. That differs from one sweep unless there is one pair.
             count = 2 if rule == "IP2" and name != "ilrma" else 3
             entries[f"{name} {rule} {count}"] = one_iteration(name, rule, count)
+    entries |= family()
     for solver, beta in ("cd", 2), ("mu", -1), ("mu", 1), ("mu", 1.5), ("mu", 2), ("mu", 3):
         entries[f"nmf {solver} {beta}"] = nmf_model(solver, beta)
     lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())

@@ -18,13 +18,17 @@ class Room:
     """Metres between neighbouring microphones. They stand on a circle near the middle of the room."""
     places: list[tuple[float, float]]
     """Each source's angle in degrees and distance in metres."""
+    mics: int | None = None
+    """By default, one for each source."""
+    noise: float = 50
+    """Decibels by which the sensor noise lies below the mixture."""
 
     def record(self, sources: list[Signals], rate: int, rng: np.random.Generator) -> tuple[Signals, Signals]:
-        """The mixture, with sensor noise 50 dB down, and each source as the first microphone hears it."""
+        """The mixture, with sensor noise, and each source as the first microphone hears it."""
         absorption, order = pra.inverse_sabine(self.reverberation, self.size)
         material = pra.Material(absorption)
         room = pra.ShoeBox(self.size, fs=rate, materials=material, max_order=min(order, 45), air_absorption=True)
-        count, centre = len(sources), np.array([0.47 * self.size[0], 0.44 * self.size[1], 1.2])
+        count, centre = self.mics or len(sources), np.array([0.47 * self.size[0], 0.44 * self.size[1], 1.2])
 
         def around(degrees: float, distance: float, height: float) -> Signals:
             offset = [distance * np.cos(np.radians(degrees)), distance * np.sin(np.radians(degrees)), height]
@@ -39,4 +43,4 @@ class Room:
         images = np.array([[fftconvolve(dry, mic[n])[:length] for mic in room.rir] for n, dry in enumerate(sources)])
         images /= images[:, :1].std(axis=2, keepdims=True)
         mix = images.sum(0)
-        return mix + 10**-2.5 * mix.std() * rng.standard_normal(mix.shape), images[:, 0]
+        return mix + 10 ** (-self.noise / 20) * mix.std() * rng.standard_normal(mix.shape), images[:, 0]

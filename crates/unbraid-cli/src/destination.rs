@@ -7,8 +7,12 @@ use serde_json::{Value, json};
 use unbraid::Audio;
 use unbraid_io::Outputs;
 
+use crate::terminal::Terminal;
+
 /// The file that `--plot` adds.
 pub const PLOT: &str = "spectrograms.png";
+/// The file for what belongs to no source.
+pub const REST: &str = "rest.wav";
 
 #[derive(clap::Args)]
 pub struct Destination {
@@ -96,9 +100,52 @@ pub fn liveliest(audio: &Audio) -> usize {
     levels.iter().position(|level| levels.iter().all(|other| other - level <= 6.0)).unwrap_or(0)
 }
 
-/// Adds [`PLOT`], with a panel for each title and its audio.
-pub fn add_plot(outputs: &mut Outputs, panels: &[(String, Audio)]) -> Result<PathBuf> {
-    let picture =
-        unbraid_io::spectrograms(&panels.iter().map(|(title, audio)| (&title[..], audio)).collect::<Vec<_>>())?;
-    Ok(outputs.add_bytes(PLOT, &picture)?)
+/// The files of a recording that was pulled apart.
+pub struct Parts {
+    pub files: Vec<Written>,
+    plot: Option<PathBuf>,
+}
+
+impl Parts {
+    /// Writes each part under its name. With a `picture`, which is a title, the input in mono and the channel of the parts
+    /// to draw, it also writes [`PLOT`].
+    pub fn write(
+        mut outputs: Outputs,
+        parts: &[(&String, &Audio)],
+        picture: Option<(String, Audio, usize)>,
+        terminal: &mut Terminal,
+    ) -> Result<Self> {
+        let mut files = Vec::new();
+        for (name, part) in parts {
+            terminal.advance("writing", 1.0)?;
+            files.push(Written::add(&mut outputs, name, part)?);
+        }
+        let draw = |(title, input, channel): (String, Audio, usize)| -> Result<PathBuf> {
+            let monos: Vec<Audio> = parts.iter().map(|(_, part)| part.mono(channel)).collect();
+            let panels = parts.iter().zip(&monos).map(|((name, _), mono)| (&name[..], mono));
+            let panels: Vec<_> = std::iter::once((&title[..], &input)).chain(panels).collect();
+            Ok(outputs.add_bytes(PLOT, &unbraid_io::spectrograms(&panels)?)?)
+        };
+        let plot = picture.map(draw).transpose()?;
+        terminal.commit(outputs)?;
+        Ok(Self { files, plot })
+    }
+
+    pub fn paths(&self) -> Vec<&Path> {
+        self.files.iter().map(|file| &*file.path).chain(self.plot.as_deref()).collect()
+    }
+
+    /// A line for each file.
+    pub fn lines(&self) -> String {
+        Written::lines(&self.files)
+            + &self.plot.as_ref().map_or(String::new(), |plot| format!("  {}\n", plot.display()))
+    }
+
+    /// Adds the first `count` files to a report under `key`, then the rest and the plot.
+    pub fn add_to(&self, mut report: Value, key: &str, count: usize) -> Value {
+        report[key] = self.files[..count].iter().map(Written::json).collect();
+        report["rest"] = json!(self.files.get(count).map(Written::json));
+        report["plot"] = json!(self.plot.as_ref().map(|plot| plot.to_string_lossy()));
+        report
+    }
 }

@@ -3,6 +3,7 @@
 mod destination;
 mod extract;
 mod learn;
+mod like;
 mod notes;
 mod options;
 mod score;

@@ -67,6 +67,11 @@ impl Context {
         }
     }
 
+    /// For inner work that has no share of the progress.
+    pub(crate) fn unreported(&self) -> Self {
+        Self { progress: None, ..self.clone() }
+    }
+
     /// Begins a stage that will take `steps` steps, and the call's progress through `span`.
     pub(crate) fn stage(&self, name: &'static str, steps: usize, span: Range<f64>) -> Stage<'_> {
         Stage { context: self, name, span, steps: steps.max(1) as u64, done: AtomicU64::new(0) }

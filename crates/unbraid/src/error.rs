@@ -44,6 +44,15 @@ pub enum Error {
     Spectrogram,
     #[error("the start cannot be used: {0}")]
     Start(&'static str),
+    #[error("{method} has no use for {what}")]
+    Unused { method: &'static str, what: &'static str },
+    #[error("{method} can start from {choices}")]
+    NoSuchStart { method: &'static str, choices: String },
+    #[error(
+        "{method} finds at most one source for each usable channel, and there are {channels} for {sources} sources; \
+         the methods auto, fastmnmf, mnmf, em-mnmf and cluster can find more"
+    )]
+    TooManySources { method: &'static str, sources: usize, channels: usize },
     #[error("the sample is silent, so there is nothing to learn from it")]
     SilentSample,
     #[error("a sample has next to no sound below {highest:.0} Hz, where the recording or another sample ends")]

@@ -19,7 +19,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Separate a recording from 2 to 16 microphones | [`separate`] |
-//! | Run a published method on a spectrogram, with start values and its cost history | [`Ilrma`], [`Iva`], [`Stft`] |
+//! | Run a published method on a spectrogram, with start values and its cost history | [`Ilrma`], [`Iva`], [`Fdica`], [`FastMnmf`], [`Mnmf`], [`EmMnmf`], [`Clustering`], [`Stft`] |
 //! | Pull out of any recording what sounds like a sample | [`learn`], [`extract`] |
 //! | Find the notes of a recording, and the sound of each pitch | [`notes`], [`stems`] |
 //! | Factorise any matrix by NMF, PCA or ICA | [`matrix`] |
@@ -43,13 +43,14 @@ pub use context::{Context, MAX_THREADS, Progress};
 pub use error::{Error, Result};
 pub use factor::Penalty;
 pub use jobs::{
-    Analysis, Dictionary, ExtractMethod, ExtractOptions, Extraction, Fit, Ilrma, Iva, Known, LearnOptions, MAX_SOUNDS,
-    Method, Mic, Note, NoteMethod, NoteOptions, SeparateOptions, Separation, SetAside, Start, Stem, Stems, Supervised,
-    Transcription, extract, learn, matrix, notes, separate, stems,
+    Analysis, Clustering, Dictionary, EmMnmf, ExtractMethod, ExtractOptions, Extraction, FastMnmf, Fdica, Fit, Given,
+    Hint, Ilrma, Iva, Known, Law, LearnOptions, MAX_SOUNDS, Method, Mic, Mnmf, Note, NoteMethod, NoteOptions,
+    SeparateOptions, Separation, SetAside, Start, Stem, Stems, Supervised, Transcription, extract, learn, matrix,
+    notes, separate, stems,
 };
 pub use ndarray;
 pub use num_complex::Complex32;
 pub use score::{Improvement, MAX_TRUTH_CHANNELS, Score, Signal, score};
 pub use signal::{Audio, Stft, WindowShape};
 pub use simd::MAX_CHANNELS;
-pub use spatial::{Distribution, Update};
+pub use spatial::{Distribution, Solver, Spare, Update};

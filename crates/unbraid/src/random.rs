@@ -3,7 +3,7 @@
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
-use crate::simd::{Lanes, Real};
+use crate::simd::{ComplexLanes, Lanes, Real};
 
 pub(crate) struct Random(ChaCha8Rng);
 
@@ -31,6 +31,12 @@ impl Random {
             left < 0.0
         };
         weights.iter().position(passes).unwrap_or(0)
+    }
+
+    /// Circular complex Gaussian with unit variance.
+    pub fn complex(&mut self, count: usize) -> Vec<ComplexLanes> {
+        let mut part = || Lanes::from_fn(|_| (self.gaussian() * std::f64::consts::FRAC_1_SQRT_2) as f32);
+        (0..count).map(|_| ComplexLanes { re: part(), im: part() }).collect()
     }
 
     /// The start of an NMF factor: `count` vectors, uniform on [0.01, 1).

@@ -1,6 +1,7 @@
 //! `unbraid separate`
 
 mod arguments;
+mod research;
 
 use std::path::{Path, PathBuf};
 
@@ -9,39 +10,35 @@ use serde_json::json;
 use unbraid::{Audio, MAX_CHANNELS, Separation};
 
 pub use self::arguments::Arguments;
-use crate::Usage;
-use crate::destination::{PLOT, Written, add_plot, describe};
+use crate::destination::{PLOT, Parts, REST, counted, describe};
 use crate::terminal::Terminal;
-
-fn file_name(source: usize) -> String {
-    format!("source-{}.wav", source + 1)
-}
+use crate::{Usage, like};
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { inputs, destination, .. } = arguments;
-    let settings = arguments.settings()?;
+    let Arguments { inputs, like, destination, .. } = arguments;
+    let mut settings = arguments.settings()?;
     let mut terminal = Terminal::new(&arguments.terminal)?;
     let (first, audio) = (&inputs[0], read(inputs, &mut terminal)?);
-    let names = |sources: usize, plot: bool| (0..sources).map(file_name).chain(plot.then(|| PLOT.to_owned()));
-    let mut outputs = destination.open(inputs, names(audio.channels(), arguments.plot))?;
+    settings.like = like::dictionaries(like, |_, window| Ok(arguments.learning(window)), &mut terminal)?;
+    let numbered = (1..=MAX_CHANNELS).map(|source| format!("source-{source}.wav"));
+    let usual: Vec<String> = numbered.chain([REST, PLOT].map(str::to_owned)).collect();
+    let mut names = [&like::file_names(like, &usual), &usual[..MAX_CHANNELS]].concat();
+    // How many files there will be may not be known yet. The first ones show a clash before the work is done.
+    let certain = names[..settings.sources.unwrap_or(like.len().max(1))].iter().map(String::as_str);
+    let outputs = destination.open(&[&inputs[..], like].concat(), certain.chain(arguments.plot.then_some(PLOT)))?;
 
     let separation = unbraid::separate(&audio, &settings, &terminal.context);
     let separation = separation.with_context(|| format!("cannot separate {}", first.display()))?;
     terminal.notes.extend(separation.set_aside.iter().map(|channel| format!("{channel}, so it was set aside")));
+    let count = separation.sources.len();
+    names.insert(count, REST.to_owned());
+    let parts: Vec<_> = names.iter().zip(separation.sources.iter().chain(&separation.rest)).collect();
+    let picture = arguments.plot.then(|| picture(first, &audio, &separation));
+    let written = Parts::write(outputs, &parts, picture, &mut terminal)?;
 
-    let mut files = Vec::new();
-    for (index, source) in separation.sources.iter().enumerate() {
-        terminal.advance("writing", 1.0)?;
-        files.push(Written::add(&mut outputs, &file_name(index), source)?);
-    }
-    let plot = arguments.plot.then(|| add_plot(&mut outputs, &panels(first, &audio, &separation))).transpose()?;
-    terminal.commit(outputs)?;
-
-    let written: Vec<_> = files.iter().map(|file| &*file.path).chain(plot.as_deref()).collect();
-    terminal.notes.extend(destination.stale(first, names(MAX_CHANNELS, true), &written));
-    let (input, count, seconds) = (describe(first, &audio), files.len(), terminal.elapsed());
-    let mut summary = format!("Separated {input} into {count} sources in {seconds:.2} s:\n{}", Written::lines(&files));
-    summary.extend(plot.iter().map(|plot| format!("  {}\n", plot.display())));
+    terminal.notes.extend(destination.stale(first, &usual, &written.paths()));
+    let (input, sources, seconds) = (describe(first, &audio), counted(count, "source"), terminal.elapsed());
+    let summary = format!("Separated {input} into {sources} in {seconds:.2} s:\n{}", written.lines());
     let report = json!({
         "inputs": inputs.iter().map(|input| input.to_string_lossy()).collect::<Vec<_>>(),
         "rate": audio.rate(),
@@ -50,10 +47,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         "method": arguments.method_name(),
         "windows_ms": separation.windows,
         "mics": separation.mics.iter().map(|mic| mic + 1).collect::<Vec<_>>(),
-        "sources": files.iter().map(Written::json).collect::<Vec<_>>(),
-        "plot": plot.as_ref().map(|plot| plot.to_string_lossy()),
     });
-    terminal.report(&summary, report)
+    terminal.report(&summary, written.add_to(report, "sources", count))
 }
 
 /// One multichannel file, or mono files joined into one recording.
@@ -85,16 +80,13 @@ fn read(paths: &[PathBuf], terminal: &mut Terminal) -> Result<Audio> {
     Ok(Audio::from_channels(channels.collect(), rate)?)
 }
 
-fn panels(input: &Path, audio: &Audio, separation: &Separation) -> Vec<(String, Audio)> {
+/// What [`Parts::write`] needs to draw the separation.
+fn picture(input: &Path, audio: &Audio, separation: &Separation) -> (String, Audio, usize) {
     // With all microphones kept, the first may be a silent one.
     let mics = separation.mics.iter().enumerate();
     let mut sounding = mics.filter(|&(row, _)| separation.sources[0].channel(row).iter().any(|&sample| sample != 0.0));
     let (row, &mic) = sounding.next().unwrap_or((0, &separation.mics[0]));
 
     let name = input.file_name().unwrap_or_default().display();
-    let mut panels = vec![(format!("Input: {name}, microphone {}", mic + 1), audio.mono(mic))];
-    for (index, source) in separation.sources.iter().enumerate() {
-        panels.push((file_name(index), source.mono(row)));
-    }
-    panels
+    (format!("Input: {name}, microphone {}", mic + 1), audio.mono(mic), row)
 }

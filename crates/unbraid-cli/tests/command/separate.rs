@@ -4,6 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use unbraid::Audio;
+use unbraid::ndarray::{Axis, array, concatenate, s};
 
 use crate::Desk;
 
@@ -54,6 +55,68 @@ fn every_option_reaches_the_engine() {
         assert_eq!(source.channels(), report["mics"].as_array().unwrap().len());
         assert!(!seen.contains(&source), "`{options}` changed nothing");
         seen.push(source);
+    }
+}
+
+#[test]
+fn every_method_and_its_options_reach_the_engine() {
+    let desk = Desk::new();
+    let start = desk.audio("meeting.flac").samples().slice(s![.., ..32_000]).to_owned();
+    let late = concatenate![Axis(1), start.slice(s![..1, ..5]), start.slice(s![..1, ..31_995])];
+    desk.save("three.wav", &Audio::new(concatenate![Axis(0), start, late], 16_000).unwrap());
+    let mut seen = Vec::new();
+    for (method, options) in [
+        (
+            "ilrma",
+            "--update ipa,--partition,--domain 1,--shape 1,--consistent,--start iva,--sources 2,--sources 2 --spare pca,--like oboe.flac",
+        ),
+        ("t-ilrma", "--nu 1,--domain 2,--start random,--partition"),
+        ("iva", "--dereverb,--sources 1"),
+        ("fdica", "--solver envelope,--solver direction,--update ip"),
+        ("fastmnmf", "--bases 2,--start clustering,--sources 4,--seed 1,--update iss"),
+        ("mnmf", "--partition=false,--start random,--bases 2,--seed 1"),
+        ("em-mnmf", "--inject-noise,--start random,--bases 2"),
+        ("cluster", "--spacing 0.5,--sources 5"),
+    ] {
+        for option in options.split(',').chain([""]) {
+            let iterations = if method == "cluster" { "" } else { "--iterations 2" };
+            let report = desk.json(&format!("separate three.wav --force --method {method} {iterations} {option}"));
+            let source = desk.audio(report["sources"][0]["file"].as_str().unwrap());
+            assert!(!seen.contains(&source), "`{method} {option}` changed nothing");
+            assert_eq!(
+                report["rest"].is_null(),
+                !["--sources 1", "--sources 2", "--dereverb"].iter().any(|rest| option.contains(rest))
+            );
+            seen.push(source);
+        }
+    }
+    desk.fails("separate three.wav -o new --method t-ilrma --nu 0", 2, "nu is 0, but must be from 0.01");
+    desk.fails("separate three.wav -o new --nu 3", 2, "it needs --method t-ilrma");
+    desk.fails("separate three.wav -o new --method iva --like oboe.flac", 2, "auto, ilrma and t-ilrma");
+    desk.fails("separate three.wav -o new --sources 1 --like oboe.flac --like cello.flac", 2, "ask for more sources");
+    desk.fails("separate three.wav -o new --method iva --sources 4", 1, "fastmnmf");
+    desk.fails("separate three.wav -o new --method iva --sources 2 --update iss", 1, "choose ip, ip2 or ipa");
+    desk.fails("separate three.wav -o new --sources 4 --no-mask", 1, "allow the mask");
+    assert!(!desk.path("new").exists());
+}
+
+#[test]
+fn a_known_sound_names_its_output_and_every_file_adds_up() {
+    let desk = Desk::new();
+    let (truth, rate) = (desk.audio("duet-truth.flac"), desk.audio("duet.flac").rate());
+    let mix = Audio::new(array![[1.0, 0.6], [0.4, 1.0]].dot(&truth.samples()), rate).unwrap();
+    desk.save("panned.wav", &mix);
+    std::fs::copy(desk.path("cello.flac"), desk.path("Source-1.flac")).unwrap();
+    for (options, names) in [
+        ("--like oboe.flac", &["oboe", "source-1"][..]),
+        ("--like oboe.flac --like Source-1.flac --dereverb --plot", &["oboe", "Source-1-2", "rest"]),
+    ] {
+        desk.json(&format!("separate panned.wav --force {options}"));
+        let files: Vec<Audio> = names.iter().map(|name| desk.audio(&format!("separated/panned/{name}.wav"))).collect();
+        let left = files.iter().fold(mix.mono(0).into_samples(), |left, file| left - file.samples());
+        assert!(left.iter().all(|error| error.abs() < 1e-6));
+        let likeness = |n: usize| files[0].samples().row(0).dot(&truth.samples().row(n)).abs();
+        assert!(likeness(0) > 10.0 * likeness(1), "{options}");
     }
 }
 

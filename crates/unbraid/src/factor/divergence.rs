@@ -123,10 +123,38 @@ impl Divergence for Student {
     #[inline(always)]
     fn cost<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(self, v: V, r: V) -> V {
         let q = power(v / r, 2.0 / self.p);
-        ln((q + q + T::of(self.nu)) * T::of(1.0 / (self.nu + 2.0))) * T::of(1.0 + self.nu / 2.0) - ln(q)
+        // `ln(1 + x) = ln u + (x - (u - 1)) / u` makes up for the rounding of `u = 1 + x`, which a large ν multiplies.
+        let x = (q - T::one()) * T::of(2.0 / (self.nu + 2.0));
+        let u = x + T::one();
+        (ln(u) + (x - (u - T::one())) / u) * T::of(1.0 + self.nu / 2.0) - ln(q)
     }
 
     fn exponent(self) -> f64 {
         self.p / (self.p + 2.0)
+    }
+}
+
+/// The generalised Gaussian of shape β on `|x|^p` (Kitamura et al. 2018); β = 2 is the Gaussian. With `q = (v / r)^(2/p)`,
+/// `d(v | r) = q^(β/2) - ln q`, `U = (β/2) q^(β/2) / r`, `L = 1 / r` and `e = p / (p + β)`. Only for β = 2 is d least at `r = v`.
+#[derive(Clone, Copy)]
+pub(crate) struct Generalised {
+    pub beta: f64,
+    pub p: f64,
+}
+
+impl Divergence for Generalised {
+    #[inline(always)]
+    fn terms<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(self, v: V, r: V) -> [V; 2] {
+        let inverse = r.recip();
+        [power(v * inverse, self.beta / self.p) * inverse * T::of(self.beta / 2.0), inverse]
+    }
+
+    #[inline(always)]
+    fn cost<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(self, v: V, r: V) -> V {
+        power(v / r, self.beta / self.p) - ln(v / r) * T::of(2.0 / self.p)
+    }
+
+    fn exponent(self) -> f64 {
+        self.p / (self.p + self.beta)
     }
 }

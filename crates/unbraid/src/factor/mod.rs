@@ -21,7 +21,7 @@ pub(crate) mod tiled;
 
 pub(crate) use columns::{Factor, Factors};
 pub(crate) use data::Data;
-pub(crate) use divergence::{Divergence, ItakuraSaito, KullbackLeibler};
+pub(crate) use divergence::{Divergence, Generalised, ItakuraSaito, KullbackLeibler, Student};
 pub(crate) use hals::Hals;
 pub use loss::Loss;
 pub(crate) use multiplicative::{Multiplicative, Prior, Sums, refit};

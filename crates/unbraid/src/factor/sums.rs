@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::Divergence;
-use crate::simd::{LANES, Lanes, Real, in_groups, transpose};
+use crate::simd::{LANES, Lanes, Real, Vector, in_groups, transpose};
 
 /// Adds `[sum_t h_kt U_ft, sum_t h_kt L_ft]` to `sums[k]`.
 #[simd]
@@ -61,6 +61,45 @@ pub(crate) fn for_activations<S: Simd, T: Real, D: Divergence>(
     }
 }
 
+/// [`for_bases`] for a model that supplies its own rows of U and L.
+#[simd]
+pub(crate) fn given_for_bases<S: Simd>(simd: S, terms: [&[Lanes]; 2], activations: &[Lanes], sums: &mut [[Lanes; 2]]) {
+    let runs = terms[0].chunks(LANES).zip(terms[1].chunks(LANES));
+    for ((upper, lower), activations) in runs.zip(activations.chunks_exact(sums.len())) {
+        given_square(simd, [upper, lower], activations, sums);
+    }
+}
+
+/// [`for_activations`] for a model that supplies its own rows of U and L.
+#[simd]
+pub(crate) fn given_for_activations<S: Simd>(
+    simd: S,
+    terms: [&[Lanes]; 2],
+    bins: usize,
+    bases: &[Lanes],
+    sums: &mut [[Lanes; 2]],
+) {
+    let [mut upper_by_bin, mut lower_by_bin] = [[Lanes::default(); LANES]; 2];
+    for ((upper, lower), sums) in
+        terms[0].chunks(LANES).zip(terms[1].chunks(LANES)).zip(sums.chunks_exact_mut(bases.len()))
+    {
+        transpose(simd, upper, &mut upper_by_bin);
+        transpose(simd, lower, &mut lower_by_bin);
+        given_square(simd, [&upper_by_bin[..bins], &lower_by_bin[..bins]], bases, sums);
+    }
+}
+
+#[inline(always)]
+fn given_square<S: Simd>(simd: S, terms: [&[Lanes]; 2], other: &[Lanes], sums: &mut [[Lanes; 2]]) {
+    in_groups!(S, terms[0].len().min(LANES), |start, GROUP| {
+        let [mut upper, mut lower] = [[Vector::splat(simd, 0.0); GROUP]; 2];
+        for i in 0..GROUP {
+            (upper[i], lower[i]) = (terms[0][start + i].load(simd), terms[1][start + i].load(simd));
+        }
+        add_terms::<S, f32, GROUP>(simd, [upper, lower], other, start, sums);
+    });
+}
+
 /// Sets `out[t] = map(sum_k b_fk h_kt)`.
 #[inline(always)]
 pub(crate) fn model<S: Simd, T: Real>(
@@ -108,16 +147,28 @@ pub(super) fn square<S: Simd, T: Real, D: Divergence>(
         for i in 0..GROUP {
             [upper[i], lower[i]] = divergence.terms(data[start + i].load(simd), upper[i]);
         }
-        for (other, [numerator, denominator]) in wanted.iter().zip(sums.iter_mut()) {
-            let (mut u, mut l) = (numerator.load(simd), denominator.load(simd));
-            for i in 0..GROUP {
-                u = upper[i].mul_add(other[start + i], u);
-                l = lower[i].mul_add(other[start + i], l);
-            }
-            numerator.store(u);
-            denominator.store(l);
-        }
+        add_terms::<S, T, GROUP>(simd, [upper, lower], wanted, start, sums);
     });
+}
+
+/// Adds `[sum_i U_i other[k][start + i], sum_i L_i other[k][start + i]]` to `sums[k]`.
+#[inline(always)]
+fn add_terms<S: Simd, T: Real, const GROUP: usize>(
+    simd: S,
+    [upper, lower]: [[T::Vector<S>; GROUP]; 2],
+    other: &[Lanes<T>],
+    start: usize,
+    sums: &mut [[Lanes<T>; 2]],
+) {
+    for (other, [numerator, denominator]) in other.iter().zip(sums) {
+        let (mut u, mut l) = (numerator.load(simd), denominator.load(simd));
+        for i in 0..GROUP {
+            u = upper[i].mul_add(other[start + i], u);
+            l = lower[i].mul_add(other[start + i], l);
+        }
+        numerator.store(u);
+        denominator.store(l);
+    }
 }
 
 /// Adds `sum_i data[i] other[k][i]` to the numerator of `sums[k]`.

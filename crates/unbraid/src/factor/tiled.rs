@@ -1,12 +1,7 @@
-//! Multiplicative updates a tile at a time, for spatial models that make each tile's data as they go.
+//! Multiplicative updates a tile at a time, on data in the layout of a spectrogram.
 
 use super::{Divergence, rule, sums};
 use crate::simd::{Lanes, Real, sum_in_order, vectorised};
-
-/// The vectors that [`step_tile`] needs: the sums for the activations, then room for those of one tile's bases.
-pub(crate) fn sums_length<T: Real>(rank: usize, activations: &[Lanes<T>]) -> usize {
-    2 * (activations.len() + rank)
-}
 
 /// Updates one tile's bases. `sums` is working memory of K pairs.
 pub(crate) fn update_bases<T: Real>(
@@ -23,20 +18,6 @@ pub(crate) fn update_bases<T: Real>(
     });
 }
 
-/// Updates one tile's bases, then adds the share of its first `bins` bins to the sums for the activations.
-pub(crate) fn step_tile<T: Real>(
-    divergence: impl Divergence,
-    data: &[Lanes<T>],
-    bins: usize,
-    bases: &mut [Lanes<T>],
-    activations: &[Lanes<T>],
-    sums: &mut [Lanes<T>],
-) {
-    let (for_activations, for_bases) = sums.as_chunks_mut().0.split_at_mut(activations.len());
-    update_bases(divergence, data, bases, activations, for_bases);
-    vectorised!(simd => sums::for_activations(simd, divergence, data, bins, bases, activations, for_activations));
-}
-
 /// One iteration on a whole matrix. `data` holds each tile's frames and its number of bins.
 pub(crate) fn step<T: Real>(
     divergence: impl Divergence,
@@ -44,17 +25,14 @@ pub(crate) fn step<T: Real>(
     bases: &mut [Vec<Lanes<T>>],
     activations: &mut [Lanes<T>],
 ) {
-    let (frames, length) = (data[0].0.len(), sums_length(bases[0].len(), activations));
-    let sums = sum_in_order(
-        data,
-        bases,
-        frames,
-        length,
-        || (),
-        |(), &mut (data, bins), bases, sums| {
-            step_tile(divergence, data, bins, bases, activations, sums);
-        },
-    );
+    // The sums for the activations, then room for those of one tile's bases.
+    let (frames, length) = (data[0].0.len(), 2 * (activations.len() + bases[0].len()));
+    let visit = |(): &mut (), &mut (data, bins): &mut (&[Lanes<T>], usize), b: &mut Vec<_>, sums: &mut [Lanes<T>]| {
+        let (for_activations, for_bases) = sums.as_chunks_mut().0.split_at_mut(activations.len());
+        update_bases(divergence, data, b, activations, for_bases);
+        vectorised!(simd => sums::for_activations(simd, divergence, data, bins, b, activations, for_activations));
+    };
+    let sums = sum_in_order(data, bases, frames, length, || (), visit);
     vectorised!(simd => rule::multiply(simd, divergence.exponent(), activations, sums.as_chunks().0));
 }
 

@@ -10,7 +10,7 @@ mod separate;
 pub use extract::{
     Dictionary, ExtractMethod, ExtractOptions, Extraction, LearnOptions, MAX_SOUNDS, Supervised, extract, learn,
 };
-pub use methods::{Fit, Ilrma, Iva, Start};
+pub use methods::{Clustering, EmMnmf, FastMnmf, Fdica, Fit, Given, Hint, Ilrma, Iva, Law, Mnmf, Start};
 pub use notes::{Known, Note, NoteMethod, NoteOptions, Stem, Stems, Transcription, notes, stems};
 pub use separate::{Analysis, Method, Mic, SeparateOptions, Separation, SetAside, separate};
 

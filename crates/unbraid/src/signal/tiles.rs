@@ -19,6 +19,16 @@ pub(crate) struct Tile {
 }
 
 impl Tile {
+    pub fn zeros(channels: usize, bins: usize, frames: usize) -> Self {
+        Self { values: vec![ComplexLanes::default(); channels * frames], channels, frames, bins }
+    }
+
+    /// Drops all but the first channels.
+    pub fn keep(&mut self, channels: usize) {
+        self.values.truncate(channels * self.frames);
+        self.channels = channels;
+    }
+
     #[inline(always)]
     pub fn row(&self, channel: usize) -> &[ComplexLanes] {
         &self.values[channel * self.frames..][..self.frames]
@@ -77,10 +87,7 @@ pub(crate) struct Tiles(pub Vec<Tile>);
 
 impl Tiles {
     pub fn zeros(channels: usize, bins: usize, frames: usize) -> Self {
-        let tile = |index| {
-            let values = vec![ComplexLanes::default(); channels * frames];
-            Tile { values, channels, frames, bins: LANES.min(bins - index * LANES) }
-        };
+        let tile = |index| Tile::zeros(channels, LANES.min(bins - index * LANES), frames);
         Self((0..bins.div_ceil(LANES)).into_par_iter().map(tile).collect())
     }
 

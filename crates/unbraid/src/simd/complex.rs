@@ -2,16 +2,29 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use fearless_simd::{mask32x16, prelude::*};
+use fearless_simd::prelude::*;
 use num_complex::Complex32;
 
-use super::{LANES, Lanes, Vector};
+use super::{LANES, Lanes, Real, Vector};
 
 /// A complex vector in memory.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct ComplexLanes {
-    pub re: Lanes,
-    pub im: Lanes,
+pub(crate) struct ComplexLanes<T: Real = f32> {
+    pub re: Lanes<T>,
+    pub im: Lanes<T>,
+}
+
+impl<T: Real> ComplexLanes<T> {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> Complex<S, T> {
+        Complex { re: self.re.load(simd), im: self.im.load(simd) }
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, value: Complex<S, T>) {
+        self.re.store(value.re);
+        self.im.store(value.im);
+    }
 }
 
 impl ComplexLanes {
@@ -47,15 +60,16 @@ impl ComplexLanes {
         second.store_slice(high);
     }
 
+    /// One half of the lanes, in double precision.
     #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S) -> Complex<S> {
-        Complex { re: self.re.load(simd), im: self.im.load(simd) }
+    pub fn half<S: Simd>(&self, simd: S, half: usize) -> Complex<S, f64> {
+        Complex { re: self.re.half(simd, half), im: self.im.half(simd, half) }
     }
 
     #[inline(always)]
-    pub fn store<S: Simd>(&mut self, value: Complex<S>) {
-        self.re.store(value.re);
-        self.im.store(value.im);
+    pub fn set_half<S: Simd>(&mut self, half: usize, value: Complex<S, f64>) {
+        self.re.set_half(half, value.re);
+        self.im.set_half(half, value.im);
     }
 
     #[inline(always)]
@@ -71,20 +85,20 @@ impl ComplexLanes {
 
 /// A complex vector in registers.
 #[derive(Clone, Copy)]
-pub(crate) struct Complex<S: Simd> {
-    pub re: Vector<S>,
-    pub im: Vector<S>,
+pub(crate) struct Complex<S: Simd, T: Real = f32> {
+    pub re: T::Vector<S>,
+    pub im: T::Vector<S>,
 }
 
-impl<S: Simd> Complex<S> {
+impl<S: Simd, T: Real> Complex<S, T> {
     #[inline(always)]
-    pub fn real(re: Vector<S>) -> Self {
-        Self { re, im: Vector::splat(re.simd, 0.0) }
+    pub fn real(re: T::Vector<S>) -> Self {
+        Self { re, im: T::Vector::<S>::splat(re.token(), T::zero()) }
     }
 
     #[inline(always)]
-    pub fn splat(simd: S, re: f32) -> Self {
-        Self::real(Vector::splat(simd, re))
+    pub fn splat(simd: S, re: f64) -> Self {
+        Self::real(T::Vector::<S>::splat(simd, T::of(re)))
     }
 
     #[inline(always)]
@@ -94,13 +108,24 @@ impl<S: Simd> Complex<S> {
 
     /// `|self|²`
     #[inline(always)]
-    pub fn power(self) -> Vector<S> {
+    pub fn power(self) -> T::Vector<S> {
         self.re.mul_add(self.re, self.im * self.im)
     }
 
     #[inline(always)]
     pub fn recip(self) -> Self {
-        self.conj() * self.power().recip()
+        self.conj().scaled(self.power().recip())
+    }
+
+    #[inline(always)]
+    pub fn scaled(self, factor: T::Vector<S>) -> Self {
+        Self { re: self.re * factor, im: self.im * factor }
+    }
+
+    /// `self + a b` for a real b.
+    #[inline(always)]
+    pub fn plus_scaled(self, a: Self, b: T::Vector<S>) -> Self {
+        Self { re: a.re.mul_add(b, self.re), im: a.im.mul_add(b, self.im) }
     }
 
     /// `self + a b`
@@ -114,12 +139,12 @@ impl<S: Simd> Complex<S> {
 
     /// `self` in the lanes of `mask`, and `other` in the rest.
     #[inline(always)]
-    pub fn or(self, other: Self, mask: mask32x16<S>) -> Self {
+    pub fn or(self, other: Self, mask: <T::Vector<S> as SimdBase<S>>::Mask) -> Self {
         Self { re: mask.select(self.re, other.re), im: mask.select(self.im, other.im) }
     }
 }
 
-impl<S: Simd> Add for Complex<S> {
+impl<S: Simd, T: Real> Add for Complex<S, T> {
     type Output = Self;
 
     #[inline(always)]
@@ -128,7 +153,7 @@ impl<S: Simd> Add for Complex<S> {
     }
 }
 
-impl<S: Simd> Sub for Complex<S> {
+impl<S: Simd, T: Real> Sub for Complex<S, T> {
     type Output = Self;
 
     #[inline(always)]
@@ -137,7 +162,7 @@ impl<S: Simd> Sub for Complex<S> {
     }
 }
 
-impl<S: Simd> Neg for Complex<S> {
+impl<S: Simd, T: Real> Neg for Complex<S, T> {
     type Output = Self;
 
     #[inline(always)]
@@ -146,7 +171,7 @@ impl<S: Simd> Neg for Complex<S> {
     }
 }
 
-impl<S: Simd> Mul for Complex<S> {
+impl<S: Simd, T: Real> Mul for Complex<S, T> {
     type Output = Self;
 
     #[inline(always)]
@@ -160,6 +185,6 @@ impl<S: Simd> Mul<Vector<S>> for Complex<S> {
 
     #[inline(always)]
     fn mul(self, factor: Vector<S>) -> Self {
-        Self { re: self.re * factor, im: self.im * factor }
+        self.scaled(factor)
     }
 }

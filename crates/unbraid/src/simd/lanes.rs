@@ -11,6 +11,9 @@ pub(crate) const LANES: usize = 16;
 /// A vector of `f32` in registers.
 pub(crate) type Vector<S> = f32x16<S>;
 
+/// A vector of `f64` in registers: half the bins of a [`Vector`].
+pub(crate) type Wide<S> = f64x8<S>;
+
 /// `f32` or `f64`.
 pub trait Real: SimdFloatElement + ndarray::NdFloat + Into<f64> {
     #[doc(hidden)]
@@ -110,6 +113,22 @@ impl<T: Real> Lanes<T> {
     /// The sum of the first `count` lanes.
     pub fn total(&self, count: usize) -> f64 {
         self[..count].iter().map(|&value| value.into()).sum()
+    }
+}
+
+impl Lanes {
+    /// The first or second half of the lanes, in double precision.
+    #[inline(always)]
+    pub fn half<S: Simd>(&self, simd: S, half: usize) -> Wide<S> {
+        Lanes::<f64>::from_fn(|lane| self[half % 2 * LANES / 2 + lane].into()).load(simd)
+    }
+
+    #[inline(always)]
+    pub fn set_half<S: Simd>(&mut self, half: usize, values: Wide<S>) {
+        let values = values.to_array();
+        for lane in 0..LANES / 2 {
+            self[half % 2 * LANES / 2 + lane] = values[lane] as f32;
+        }
     }
 }
 

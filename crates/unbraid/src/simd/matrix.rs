@@ -4,16 +4,16 @@ use std::ops::{Index, IndexMut};
 
 use fearless_simd::prelude::*;
 
-use super::{Complex, ComplexLanes, Vector, ln, size};
+use super::{Complex, ComplexLanes, Real, ln, size};
 
 /// A square matrix of at most `CAP` rows. Indexing gives a row.
 #[derive(Clone, Copy)]
-pub(crate) struct Matrix<S: Simd, const CAP: usize> {
-    rows: [[Complex<S>; CAP]; CAP],
+pub(crate) struct Matrix<S: Simd, const CAP: usize, T: Real = f32> {
+    rows: [[Complex<S, T>; CAP]; CAP],
     size: usize,
 }
 
-impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
+impl<S: Simd, const CAP: usize, T: Real> Matrix<S, CAP, T> {
     #[inline(always)]
     pub fn zeros(simd: S, size: usize) -> Self {
         Self { rows: [[Complex::splat(simd, 0.0); CAP]; CAP], size }
@@ -30,7 +30,7 @@ impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
 
     /// Reads entries that are stored row by row.
     #[inline(always)]
-    pub fn load(simd: S, size: usize, entries: &[ComplexLanes]) -> Self {
+    pub fn load(simd: S, size: usize, entries: &[ComplexLanes<T>]) -> Self {
         let mut matrix = Self::zeros(simd, size);
         let m = matrix.size();
         for i in 0..m {
@@ -42,7 +42,7 @@ impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
     }
 
     #[inline(always)]
-    pub fn store(&self, entries: &mut [ComplexLanes]) {
+    pub fn store(&self, entries: &mut [ComplexLanes<T>]) {
         let m = self.size();
         for i in 0..m {
             for j in 0..m {
@@ -58,11 +58,11 @@ impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
 
     #[inline(always)]
     pub fn simd(&self) -> S {
-        self[0][0].re.simd
+        self[0][0].re.token()
     }
 
     #[inline(always)]
-    pub fn column(&self, j: usize) -> [Complex<S>; CAP] {
+    pub fn column(&self, j: usize) -> [Complex<S, T>; CAP] {
         let mut column = self[0];
         for i in 0..self.size() {
             column[i] = self[i][j];
@@ -72,7 +72,7 @@ impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
 
     /// `sum_i a_i b_i` over this matrix's size.
     #[inline(always)]
-    pub fn dot(&self, a: &[Complex<S>; CAP], b: &[Complex<S>; CAP]) -> Complex<S> {
+    pub fn dot(&self, a: &[Complex<S, T>; CAP], b: &[Complex<S, T>; CAP]) -> Complex<S, T> {
         let mut sum = a[0] * b[0];
         for i in 1..self.size() {
             sum = sum.plus(a[i], b[i]);
@@ -82,7 +82,7 @@ impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
 
     /// `sum_i conj(a_i) b_i` over this matrix's size.
     #[inline(always)]
-    pub fn inner(&self, a: &[Complex<S>; CAP], b: &[Complex<S>; CAP]) -> Complex<S> {
+    pub fn inner(&self, a: &[Complex<S, T>; CAP], b: &[Complex<S, T>; CAP]) -> Complex<S, T> {
         let mut sum = a[0].conj() * b[0];
         for i in 1..self.size() {
             sum = sum.plus(a[i].conj(), b[i]);
@@ -92,7 +92,7 @@ impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
 
     /// The row vector `row` times this matrix.
     #[inline(always)]
-    pub fn combine(&self, row: &[Complex<S>; CAP]) -> [Complex<S>; CAP] {
+    pub fn combine(&self, row: &[Complex<S, T>; CAP]) -> [Complex<S, T>; CAP] {
         let mut product = *row;
         for j in 0..self.size() {
             product[j] = row[0] * self[0][j];
@@ -112,12 +112,33 @@ impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
         product
     }
 
+    /// This matrix times a column vector.
+    #[inline(always)]
+    pub fn apply(&self, column: &[Complex<S, T>; CAP]) -> [Complex<S, T>; CAP] {
+        let mut product = *column;
+        for i in 0..self.size() {
+            product[i] = self.dot(&self[i], column);
+        }
+        product
+    }
+
+    #[inline(always)]
+    pub fn adjoint(&self) -> Self {
+        let mut adjoint = *self;
+        for i in 0..self.size() {
+            for j in 0..self.size() {
+                adjoint[i][j] = self[j][i].conj();
+            }
+        }
+        adjoint
+    }
+
     /// The inverse and `ln |det|²`, by Gauss-Jordan elimination in which each lane chooses its own pivots.
     #[inline(always)]
-    pub fn inverse(mut self) -> (Self, Vector<S>) {
+    pub fn inverse(mut self) -> (Self, T::Vector<S>) {
         let m = self.size();
         let mut inverse = Self::identity(self.simd(), m);
-        let mut log_det = Vector::splat(self.simd(), 0.0);
+        let mut log_det = T::Vector::<S>::splat(self.simd(), T::zero());
         for k in 0..m {
             for i in k + 1..m {
                 let larger = self[i][k].power().simd_gt(self[k][k].power());
@@ -143,8 +164,8 @@ impl<S: Simd, const CAP: usize> Matrix<S, CAP> {
     }
 }
 
-impl<S: Simd, const CAP: usize> Index<usize> for Matrix<S, CAP> {
-    type Output = [Complex<S>; CAP];
+impl<S: Simd, const CAP: usize, T: Real> Index<usize> for Matrix<S, CAP, T> {
+    type Output = [Complex<S, T>; CAP];
 
     #[inline(always)]
     fn index(&self, row: usize) -> &Self::Output {
@@ -152,7 +173,7 @@ impl<S: Simd, const CAP: usize> Index<usize> for Matrix<S, CAP> {
     }
 }
 
-impl<S: Simd, const CAP: usize> IndexMut<usize> for Matrix<S, CAP> {
+impl<S: Simd, const CAP: usize, T: Real> IndexMut<usize> for Matrix<S, CAP, T> {
     #[inline(always)]
     fn index_mut(&mut self, row: usize) -> &mut Self::Output {
         &mut self.rows[row]
@@ -160,13 +181,13 @@ impl<S: Simd, const CAP: usize> IndexMut<usize> for Matrix<S, CAP> {
 }
 
 /// The factor L of a positive definite `V = L L^H`, with the reciprocals of its diagonal in that diagonal's place.
-pub(crate) struct Cholesky<S: Simd, const CAP: usize>(Matrix<S, CAP>);
+pub(crate) struct Cholesky<S: Simd, const CAP: usize, T: Real = f32>(Matrix<S, CAP, T>);
 
-impl<S: Simd, const CAP: usize> Cholesky<S, CAP> {
+impl<S: Simd, const CAP: usize, T: Real> Cholesky<S, CAP, T> {
     /// Reads the lower triangle. A pivot that rounding has wiped out is replaced by its diagonal entry, since a small
     /// one would blow up the columns after it.
     #[inline(always)]
-    pub fn new(mut v: Matrix<S, CAP>) -> Self {
+    pub fn new(mut v: Matrix<S, CAP, T>) -> Self {
         for j in 0..v.size() {
             let diagonal = v[j][j].re;
             for i in j..v.size() {
@@ -175,48 +196,59 @@ impl<S: Simd, const CAP: usize> Cholesky<S, CAP> {
                     rest = rest.plus(-v[i][k], v[j][k].conj());
                 }
                 v[i][j] = if i == j {
-                    Complex::real(rest.re.simd_gt(diagonal * f32::EPSILON).select(rest.re, diagonal).sqrt().recip())
+                    Complex::real(rest.re.simd_gt(diagonal * T::epsilon()).select(rest.re, diagonal).sqrt().recip())
                 } else {
-                    rest * v[j][j].re
+                    rest.scaled(v[j][j].re)
                 };
             }
         }
         Self(v)
     }
 
+    /// L
+    #[inline(always)]
+    pub fn lower(&self) -> Matrix<S, CAP, T> {
+        let mut lower = Matrix::zeros(self.0.simd(), self.0.size());
+        for i in 0..lower.size() {
+            lower[i][..i].copy_from_slice(&self.0[i][..i]);
+            lower[i][i] = Complex::real(self.0[i][i].re.recip());
+        }
+        lower
+    }
+
     /// `L^-1 b`
     #[inline(always)]
-    pub fn forward(&self, mut b: [Complex<S>; CAP]) -> [Complex<S>; CAP] {
+    pub fn forward(&self, mut b: [Complex<S, T>; CAP]) -> [Complex<S, T>; CAP] {
         let l = &self.0;
         for i in 0..l.size() {
             for k in 0..i {
                 b[i] = b[i].plus(-l[i][k], b[k]);
             }
-            b[i] = b[i] * l[i][i].re;
+            b[i] = b[i].scaled(l[i][i].re);
         }
         b
     }
 
     /// `L^-H b`
     #[inline(always)]
-    pub fn backward(&self, mut b: [Complex<S>; CAP]) -> [Complex<S>; CAP] {
+    pub fn backward(&self, mut b: [Complex<S, T>; CAP]) -> [Complex<S, T>; CAP] {
         let l = &self.0;
         for i in (0..l.size()).rev() {
             for k in i + 1..l.size() {
                 b[i] = b[i].plus(-l[k][i].conj(), b[k]);
             }
-            b[i] = b[i] * l[i][i].re;
+            b[i] = b[i].scaled(l[i][i].re);
         }
         b
     }
 
     /// The conjugate of `u = L^-H z`, scaled so that `u^H V u = 1`: a row of a demixing matrix.
     #[inline(always)]
-    pub fn unit_row(&self, z: [Complex<S>; CAP]) -> [Complex<S>; CAP] {
+    pub fn unit_row(&self, z: [Complex<S, T>; CAP]) -> [Complex<S, T>; CAP] {
         let scale = self.0.inner(&z, &z).re.sqrt().recip();
         let mut row = self.backward(z);
         for i in 0..self.0.size() {
-            row[i] = row[i].conj() * scale;
+            row[i] = row[i].conj().scaled(scale);
         }
         row
     }

@@ -4,10 +4,12 @@
 //! frequency bins, so a kernel reads like the scalar formula for one bin and needs no sum across lanes.
 
 mod complex;
+mod eigen;
 mod functions;
 mod lanes;
 mod matrix;
 mod ordered;
+mod products;
 
 use std::sync::LazyLock;
 
@@ -16,9 +18,10 @@ use fearless_simd::Level;
 pub(crate) use complex::{Complex, ComplexLanes};
 pub(crate) use functions::{constant, exp, ln, power};
 pub use lanes::Real;
-pub(crate) use lanes::{LANES, Lanes, Vector, transpose};
+pub(crate) use lanes::{LANES, Lanes, Vector, Wide, transpose};
 pub(crate) use matrix::{Cholesky, Matrix};
 pub(crate) use ordered::sum_in_order;
+pub(crate) use products::{correlate, dot, weigh};
 
 /// The widest instruction set of this processor, unless `UNBRAID_SIMD` is `avx2` or `baseline`. That variable lets
 /// tests and benchmarks reach the code that other processors run.
@@ -69,7 +72,7 @@ pub(crate) fn roomy<S: fearless_simd::Simd>() -> bool {
 
 /// Runs `$body` for `$start` in steps of the constant `$group` over `0..$count`, and singly over what is left.
 /// A body that keeps only one vector for each member of a group can ask for `wide` groups, or with two for
-/// `paired` ones.
+/// `paired` ones, and one that also reads a row for each member can ask for `few`.
 macro_rules! in_groups {
     ($simd:ty, $count:expr, |$start:ident, $group:ident| $body:expr) => {
         $crate::simd::in_groups!(@sizes [8] [2] $simd, $count, $start, $group, $body)
@@ -79,6 +82,9 @@ macro_rules! in_groups {
     };
     ($simd:ty, $count:expr, paired, |$start:ident, $group:ident| $body:expr) => {
         $crate::simd::in_groups!(@sizes [12 8 4] [3] $simd, $count, $start, $group, $body)
+    };
+    ($simd:ty, $count:expr, few, |$start:ident, $group:ident| $body:expr) => {
+        $crate::simd::in_groups!(@sizes [6 4 2] [2] $simd, $count, $start, $group, $body)
     };
     (@sizes [$($roomy:literal)*] [$($tight:literal)*] $simd:ty, $count:expr, $start:ident, $group:ident, $body:expr) => {{
         let (count, mut $start) = ($count, 0);

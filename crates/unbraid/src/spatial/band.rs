@@ -5,10 +5,13 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use crate::signal::{Tile, Tiles};
-use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, vectorised};
+use crate::simd::{Complex, ComplexLanes, LANES, Lanes, MAX_CHANNELS, Matrix, Vector, vectorised};
 
 /// See [`Band::floor`].
 const FLOOR: f32 = 1e-7;
+
+/// A permutation for each bin of a band.
+pub(crate) type Places = [[usize; MAX_CHANNELS]; LANES];
 
 /// The outputs `y = W x` of a tile, kept in the place of x, and the matrices W that made them.
 #[derive(Clone)]
@@ -16,6 +19,8 @@ pub(crate) struct Band {
     pub outputs: Tile,
     /// W, row by row.
     pub demixing: Vec<ComplexLanes>,
+    /// The first so many outputs are sources. Any others are the background, which [`super::spare`] explains.
+    pub sources: usize,
     /// `eps_f`. Every `x x^H` counts as `x x^H + eps_f I`, as if white sensor noise lay 70 dB below the bin's mean
     /// power. That keeps costs bounded and covariances regular on silence and on dead or copied channels.
     pub floor: Lanes,
@@ -31,14 +36,24 @@ impl Band {
         let mean = (levels.iter().map(|level| level.total(level.len())).sum::<f64>() / bins as f64) as f32;
         let mean = if mean > 0.0 { mean } else { 1.0 };
         let scale = mean.sqrt().recip();
-        let entry = |index: usize| ComplexLanes::splat(if index.is_multiple_of(m + 1) { scale } else { 0.0 }.into());
-        let demixing: Vec<_> = (0..m * m).map(entry).collect();
+        let demixing = identity(m, scale);
         let band = |(mut outputs, level): (Tile, Lanes)| {
             outputs.scale(scale);
             let floor = Lanes::from_fn(|lane| FLOOR * (level[lane] + 1e-5 * mean));
-            Self { outputs, demixing: demixing.clone(), floor, level }
+            Self { outputs, demixing: demixing.clone(), sources: m, floor, level }
         };
         mixture.0.into_par_iter().zip(levels).map(band).collect()
+    }
+
+    /// The bins of all bands.
+    pub fn all_bins(bands: &[Self]) -> usize {
+        bands.iter().map(Self::bins).sum()
+    }
+
+    /// A fresh band with this one's gain and floor, whose mixture is `outputs`.
+    pub fn with_outputs(&self, outputs: Tile) -> Self {
+        let sources = outputs.channels;
+        Self { outputs, demixing: identity(sources, self.gain()), sources, floor: self.floor, level: self.level }
     }
 
     pub fn channels(&self) -> usize {
@@ -53,11 +68,39 @@ impl Band {
         self.outputs.bins
     }
 
+    /// What the mixture was multiplied by, while the band is fresh: before anything was applied to it.
+    pub fn gain(&self) -> f32 {
+        self.demixing[0].re[0]
+    }
+
     /// Replaces W by `factor W`.
     pub fn apply(&mut self, factor: &[ComplexLanes]) {
         self.outputs.transform(factor);
         let (m, w) = (self.channels(), &mut self.demixing);
         vectorised!(simd, CAP = m => Matrix::<_, CAP>::load(simd, m, factor).times(&Matrix::load(simd, m, w)).store(w));
+    }
+
+    /// In each bin, moves output n to the place `places[lane][n]`.
+    pub fn permute(&mut self, places: &Places) {
+        let m = self.channels();
+        let mut permutation = vec![ComplexLanes::default(); m * m];
+        let mut moved = false;
+        for (lane, output) in ndarray::indices((LANES, m)) {
+            let place = if output < self.sources { places[lane][output] } else { output };
+            permutation[place * m + output].re[lane] = 1.0;
+            moved |= place != output;
+        }
+        if moved {
+            self.apply(&permutation);
+        }
+    }
+
+    /// Multiplies the first outputs, and their rows of W, by these factors.
+    pub fn rescale(&mut self, factors: impl IntoIterator<Item = ComplexLanes>) {
+        let m = self.channels();
+        let mut diagonal = identity(m, 1.0);
+        diagonal.iter_mut().step_by(m + 1).zip(factors).for_each(|(entry, factor)| *entry = factor);
+        self.apply(&diagonal);
     }
 
     /// Replaces the outputs by those that W gives for other frames.
@@ -81,12 +124,9 @@ impl Band {
 
     /// Scales the outputs so that together they have about unit power, in the proportions that the microphones hear.
     pub fn normalise(&mut self) {
-        let m = self.channels();
-        let mut factor = vec![ComplexLanes::default(); m * m];
-        for (n, gain) in self.gains().iter().enumerate() {
-            factor[n * m + n].re = Lanes::from_fn(|lane| (gain[lane] / self.floor[lane] * FLOOR).sqrt());
-        }
-        self.apply(&factor);
+        let floor = self.floor;
+        let factor = |gain: &Lanes| ComplexLanes::from_fn(|lane| (gain[lane] / floor[lane] * FLOOR).sqrt().into());
+        self.rescale(self.gains()[..self.sources].iter().map(factor));
     }
 
     /// Writes `P_nt = |y_nt|² + eps ||w_n||²` of one source.
@@ -106,6 +146,24 @@ impl Band {
         }
     }
 
+    /// Writes P of as many outputs as `powers` has rows.
+    pub fn powers(&self, powers: &mut [Lanes]) {
+        powers.chunks_exact_mut(self.frames()).enumerate().for_each(|(output, power)| self.power(output, power));
+    }
+
+    /// The columns of A that belong to the sources, with unit norm, in the order (source, microphone).
+    pub fn directions(&self) -> Vec<ComplexLanes> {
+        let (m, (mixing, _), gains) = (self.channels(), self.mixing(), self.gains());
+        let mut vectors = vec![ComplexLanes::default(); self.sources * m];
+        vectorised!(simd => {
+            for (i, entry) in vectors.iter_mut().enumerate() {
+                let scale = (gains[i / m].load(simd) + f32::MIN_POSITIVE).sqrt().recip();
+                entry.store(mixing[i % m * m + i / m].load(simd) * scale);
+            }
+        });
+        vectors
+    }
+
     /// `A = W^-1` row by row, and `ln |det W|²`.
     pub fn mixing(&self) -> (Vec<ComplexLanes>, Lanes) {
         let mut mixing = self.demixing.clone();
@@ -114,23 +172,38 @@ impl Band {
         (mixing, log_det)
     }
 
-    /// Back-projection (Murata, Ikeda and Ziehe 2001): `(c · a_n) y_n`, each source as it was heard at the microphone
-    /// that is the combination `c` of the channels.
-    pub fn project(mut self, mic: &[f32]) -> Tile {
-        let (m, (mixing, _)) = (self.channels(), self.mixing());
+    /// `c · a_n` for each output: its gain at the microphone that is the combination `c` of the channels.
+    pub fn gains_at(&self, mic: &[f32]) -> Vec<ComplexLanes> {
+        let (mut gains, (mixing, _)) = (vec![ComplexLanes::default(); self.channels()], self.mixing());
         vectorised!(simd => {
-            for n in 0..m {
-                let mut gain = Complex::splat(simd, 0.0);
-                for (channel, &share) in mic.iter().enumerate() {
-                    gain = gain + mixing[channel * m + n].load(simd) * Vector::splat(simd, share);
+            for (row, &share) in mixing.chunks_exact(gains.len()).zip(mic) {
+                for (gain, entry) in gains.iter_mut().zip(row) {
+                    gain.store(gain.load(simd) + entry.load(simd) * Vector::splat(simd, share));
                 }
+            }
+        });
+        gains
+    }
+
+    /// Back-projection (Murata, Ikeda and Ziehe 2001): each source as it was heard at a microphone.
+    pub fn project(mut self, mic: &[f32]) -> Tile {
+        let gains = self.gains_at(mic);
+        self.outputs.keep(self.sources);
+        vectorised!(simd => {
+            for n in 0..self.sources {
                 for value in self.outputs.row_mut(n) {
-                    value.store(value.load(simd) * gain);
+                    value.store(value.load(simd) * gains[n].load(simd));
                 }
             }
         });
         self.outputs
     }
+}
+
+/// `scale I`, row by row.
+pub(super) fn identity(size: usize, scale: f32) -> Vec<ComplexLanes> {
+    let entry = |index: usize| ComplexLanes::splat(if index.is_multiple_of(size + 1) { scale } else { 0.0 }.into());
+    (0..size * size).map(entry).collect()
 }
 
 /// The images of the sources at each microphone in turn. See [`Band::project`].

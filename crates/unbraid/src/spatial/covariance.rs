@@ -7,6 +7,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::Band;
 use crate::signal::Tile;
 use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, in_groups, size, vectorised};
 
@@ -20,26 +21,32 @@ fn damping(frames: usize) -> f32 {
     8.0 * f32::EPSILON * (frames as f32).sqrt()
 }
 
-/// `V_n = mean_t phi_nt (y_t y_t^H + eps W W^H)` for every source n, in one tile.
+/// `V_n = mean_t phi_nt (y_t y_t^H + eps W W^H)` for every source n, in one tile. If there is a background,
+/// its covariance follows, with `phi = 1`.
 pub(crate) struct Covariances {
     /// Entry (i, j) of `V_n` for `j <= i`, at `(i (i + 1) / 2 + j) M + n`. Then as much room for one run's sums.
     entries: Vec<ComplexLanes>,
     channels: usize,
+    sources: usize,
 }
 
 impl Covariances {
-    pub fn new(channels: usize) -> Self {
-        Self { entries: vec![ComplexLanes::default(); channels * channels * (channels + 1)], channels }
+    pub fn new(channels: usize, sources: usize) -> Self {
+        Self { entries: vec![ComplexLanes::default(); channels * channels * (channels + 1)], channels, sources }
     }
 
     pub fn channels(&self) -> usize {
         self.channels
     }
 
-    /// `weights` holds phi, as a row of frames for each source.
-    pub fn measure(&mut self, outputs: &Tile, weights: &[Lanes], demixing: &[ComplexLanes], floor: &Lanes) {
-        let entries = &mut self.entries;
-        vectorised!(simd, CAP = self.channels => measure::<_, CAP>(simd, outputs, weights, demixing, floor, entries));
+    pub fn sources(&self) -> usize {
+        self.sources
+    }
+
+    /// `weights` holds phi, as a row of frames for each output. The background's rows are ones.
+    pub fn measure(&mut self, band: &Band, weights: &[Lanes]) {
+        let (count, entries) = (self.channels.min(self.sources + 1), &mut self.entries);
+        vectorised!(simd, CAP = self.channels => measure::<_, CAP>(simd, band, weights, count, entries));
     }
 
     /// `V_n`
@@ -60,20 +67,22 @@ impl Covariances {
 #[simd]
 fn measure<S: Simd, const CAP: usize>(
     simd: S,
-    y: &Tile,
+    band: &Band,
     weights: &[Lanes],
-    demixing: &[ComplexLanes],
-    floor: &Lanes,
+    count: usize,
     entries: &mut [ComplexLanes],
 ) {
+    let Band { outputs: y, demixing, floor, .. } = band;
     let (m, frames) = (size::<CAP>(y.channels), y.frames);
+    // All rows of the background are alike, but small sizes gain more from unrolling.
+    let count = size::<CAP>(count);
     let (entries, of_run) = entries[..m * m * (m + 1)].split_at_mut(m * m * (m + 1) / 2);
     entries.fill(ComplexLanes::default());
     let mut totals = [Vector::splat(simd, 0.0); CAP];
     for start in (0..frames).step_by(RUN) {
         of_run.fill(ComplexLanes::default());
         in_groups!(S, RUN.min(frames - start), |t, GROUP| {
-            add_frames::<S, CAP, GROUP>(simd, y, weights, start + t, &mut totals, of_run)
+            add_frames::<S, CAP, GROUP>(simd, y, weights, count, start + t, &mut totals, of_run)
         });
         for (entry, part) in entries.iter_mut().zip(&*of_run) {
             entry.store(entry.load(simd) + part.load(simd));
@@ -85,7 +94,7 @@ fn measure<S: Simd, const CAP: usize>(
     for i in 0..m {
         for j in 0..i + 1 {
             let noise = w.inner(&w[j], &w[i]) * floor.load(simd);
-            for n in 0..m {
+            for n in 0..count {
                 let entry = &mut entries[(i * (i + 1) / 2 + j) * m + n];
                 let value = (entry.load(simd) + noise * totals[n]) * mean;
                 entry.store(if i == j { Complex::real(value.re * raised) } else { value });
@@ -100,6 +109,7 @@ fn add_frames<S: Simd, const CAP: usize, const GROUP: usize>(
     simd: S,
     y: &Tile,
     weights: &[Lanes],
+    count: usize,
     t: usize,
     totals: &mut [Vector<S>; CAP],
     entries: &mut [ComplexLanes],
@@ -108,8 +118,10 @@ fn add_frames<S: Simd, const CAP: usize, const GROUP: usize>(
     let mut phi = [&weights[..GROUP].as_chunks::<GROUP>().0[0]; CAP];
     let mut rows = [&y.values[..GROUP].as_chunks::<GROUP>().0[0]; CAP];
     for n in 0..m {
-        phi[n] = weights[n * y.frames + t..].first_chunk().expect("a whole group");
         rows[n] = y.values[n * y.frames + t..].first_chunk().expect("a whole group");
+    }
+    for n in 0..count {
+        phi[n] = weights[n * y.frames + t..].first_chunk().expect("a whole group");
         for g in 0..GROUP {
             totals[n] += phi[n][g].load(simd);
         }
@@ -121,7 +133,7 @@ fn add_frames<S: Simd, const CAP: usize, const GROUP: usize>(
             for g in 0..GROUP {
                 products[g] = rows[i][g].load(simd) * rows[j][g].load(simd).conj();
             }
-            for (entry, phi) in entries[j * m..][..m].iter_mut().zip(&phi) {
+            for (entry, phi) in entries[j * m..][..count].iter_mut().zip(&phi) {
                 let mut sum = entry.load(simd);
                 for g in 0..GROUP {
                     sum.re = products[g].re.mul_add(phi[g].load(simd), sum.re);
@@ -133,7 +145,7 @@ fn add_frames<S: Simd, const CAP: usize, const GROUP: usize>(
         for g in 0..GROUP {
             products[g].re = rows[i][g].load(simd).power();
         }
-        for (entry, phi) in entries[i * m..].iter_mut().zip(&phi) {
+        for (entry, phi) in entries[i * m..][..count].iter_mut().zip(&phi) {
             let mut sum = entry.re.load(simd);
             for g in 0..GROUP {
                 sum = products[g].re.mul_add(phi[g].load(simd), sum);

@@ -1,8 +1,8 @@
-//! The one demixing loop. AuxIVA and ILRMA are this loop with a [`SourceModel`] and an [`Update`].
+//! The one demixing loop. FDICA, AuxIVA, ILRMA and FastMNMF are this loop with a [`SourceModel`] and an [`Update`].
 
 use rayon::prelude::*;
 
-use super::{Band, Covariances, SourceModel, Update};
+use super::{Band, Covariances, Rows, SourceModel, Update};
 use crate::Result;
 use crate::context::Stage;
 use crate::simd::{ComplexLanes, Lanes, sum_in_order};
@@ -19,7 +19,8 @@ pub(crate) struct Demixer<'a, M: SourceModel> {
 
 /// What one thread needs for one band at a time.
 struct Scratch {
-    rows: Vec<Lanes>,
+    weights: Vec<Lanes>,
+    rows: Rows,
     covariances: Covariances,
     factor: Vec<ComplexLanes>,
 }
@@ -30,10 +31,14 @@ impl<M: SourceModel> Demixer<'_, M> {
     /// Each sweep shares its pass over the data with the next iteration's model update.
     pub fn iterate(&mut self, update: Update, iterations: usize) -> Result<()> {
         if iterations > 0 {
-            self.pass(None, true);
+            self.update_model(None);
         }
         for left in (0..iterations).rev() {
-            self.pass(Some(update), left > 0);
+            if left > 0 {
+                self.update_model(Some(update))
+            } else {
+                self.pass(Some(update), None)
+            }
             self.stage.advance()?;
         }
         Ok(())
@@ -42,7 +47,7 @@ impl<M: SourceModel> Demixer<'_, M> {
     /// Sweeps of `update` alone.
     pub fn steer(&mut self, update: Update, iterations: usize) -> Result<()> {
         for _ in 0..iterations {
-            self.pass(Some(update), false);
+            self.pass(Some(update), None);
             self.stage.advance()?;
         }
         Ok(())
@@ -51,46 +56,50 @@ impl<M: SourceModel> Demixer<'_, M> {
     /// Iterations of the source model alone.
     pub fn learn(&mut self, iterations: usize) -> Result<()> {
         for _ in 0..iterations {
-            self.pass(None, true);
+            self.update_model(None);
             self.stage.advance()?;
         }
         Ok(())
     }
 
-    /// The model's cost less `T sum_f ln |det W_f|²`. No iteration raises it.
+    /// The model's cost less `T sum_f ln |det W_f|²`. With a background that is `ln det(W C W^H)` less a constant. No iteration raises it.
     pub fn cost(&self) -> f64 {
         let log_dets: Vec<f64> = self.bands.par_iter().map(|band| band.mixing().1.total(band.bins())).collect();
         self.model.cost(self.bands, self.locals) - self.bands[0].frames() as f64 * log_dets.iter().sum::<f64>()
     }
 
-    /// Visits every band once: a sweep of `update` if there is one, then the model sees the outputs if it is to `learn`.
-    fn pass(&mut self, update: Option<Update>, learn: bool) {
-        let (m, frames) = (self.bands[0].channels(), self.bands[0].frames());
+    /// All passes of the model, after a sweep of `update` if there is one.
+    fn update_model(&mut self, mut update: Option<Update>) {
+        for pass in 0..self.model.passes() {
+            self.pass(update.take(), Some(pass));
+        }
+    }
+
+    /// Visits every band once: a sweep of `update` if there is one, then a pass of the model if there is one.
+    fn pass(&mut self, update: Option<Update>, learn: Option<usize>) {
+        let (m, sources, frames) = (self.bands[0].channels(), self.bands[0].sources, self.bands[0].frames());
         let model = &*self.model;
         let scratch = || Scratch {
-            rows: vec![Lanes::default(); m * frames],
-            covariances: Covariances::new(m),
+            weights: vec![Lanes::splat(1.0); m * frames],
+            rows: Rows::default(),
+            covariances: Covariances::new(m, sources),
             factor: vec![ComplexLanes::default(); m * m],
         };
         let visit = |scratch: &mut Scratch, band: &mut Band, local: &mut M::Local, sums: &mut [Lanes]| {
             if let Some(update) = update {
-                for (source, weights) in scratch.rows.chunks_exact_mut(frames).enumerate() {
-                    model.weights(source, band, local, weights);
-                }
-                scratch.covariances.measure(&band.outputs, &scratch.rows, &band.demixing, &band.floor);
+                model.weights(band, local, &mut scratch.weights[..sources * frames], &mut scratch.rows);
+                scratch.covariances.measure(band, &scratch.weights);
                 update.sweep(&scratch.covariances, &mut scratch.factor);
                 band.apply(&scratch.factor);
             }
-            for (source, sums) in sums.chunks_exact_mut(model.sums_per_source().max(1)).enumerate() {
-                let power = &mut scratch.rows[..frames];
-                band.power(source, power);
-                model.observe(source, power, band.bins(), local, sums);
+            if let Some(pass) = learn {
+                model.observe(pass, band, local, sums, &mut scratch.rows);
             }
         };
-        let length = if learn { m * model.sums_per_source() } else { 0 };
+        let length = learn.map_or(0, |pass| model.sums_length(pass));
         let sums = sum_in_order(self.bands, self.locals, m * frames, length, scratch, visit);
-        if learn {
-            self.model.finish(&sums, self.bands.iter().map(Band::bins).sum());
+        if let Some(pass) = learn {
+            self.model.finish(pass, &sums, Band::all_bins(self.bands));
         }
     }
 }
@@ -116,7 +125,7 @@ mod tests {
         let (context, bands) = (Context::default(), &mut Band::start(noise(1)));
         let stage = &context.stage("testing", 1, 0.0..1.0);
         let mut demixer = Demixer { bands, locals: &mut locals, model: &mut model, stage };
-        for update in [Update::Iss, Update::Ip, Update::Ip2] {
+        for update in [Update::Iss, Update::Ip, Update::Ip2, Update::Ipa] {
             let before = demixer.cost();
             demixer.steer(update, 1).unwrap();
             assert!(demixer.cost() < before, "{update:?}");

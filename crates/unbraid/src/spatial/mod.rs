@@ -1,16 +1,29 @@
-//! Separation by direction: each frequency bin has a matrix that undoes the room's mixing.
+//! Separation by direction: each frequency bin has a matrix that undoes the room's mixing, or a model of that mixing.
 
 mod align;
+mod angular;
 mod band;
+pub(crate) mod clusters;
 mod covariance;
 mod demix;
+pub(crate) mod dereverb;
+pub(crate) mod full_rank;
 mod models;
+mod prediction;
+mod rows;
 mod rules;
+pub(crate) mod spare;
+mod variances;
 
-pub(crate) use align::{Directions, align};
-pub(crate) use band::{Band, images};
+pub use align::Solver;
+pub(crate) use align::{Directions, Outputs, align, order};
+pub(crate) use angular::Angular;
+pub(crate) use band::{Band, Places, images};
 pub(crate) use covariance::Covariances;
 pub(crate) use demix::Demixer;
 pub use models::Distribution;
-pub(crate) use models::{Guided, LowRank, PerBin, SourceModel, Spherical};
+pub(crate) use models::{Diagonal, Guided, Likelihood, LowRank, PerBin, SourceModel, Spherical};
+pub(crate) use rows::Rows;
 pub use rules::Update;
+pub use spare::Spare;
+pub(crate) use variances::{Bases, Joint, Variances};

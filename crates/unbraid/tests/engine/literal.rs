@@ -18,16 +18,16 @@ pub struct State {
     model: Model,
 }
 
-fn adjoint(a: &Array2<C>) -> Array2<C> {
+pub fn adjoint(a: &Array2<C>) -> Array2<C> {
     a.t().mapv(|value| value.conj())
 }
 
-fn conj(a: &Array1<C>) -> Array1<C> {
+pub fn conj(a: &Array1<C>) -> Array1<C> {
     a.mapv(|value| value.conj())
 }
 
 /// The inverse and the determinant's magnitude.
-fn invert(a: &Array2<C>) -> (Array2<C>, f64) {
+pub fn invert(a: &Array2<C>) -> (Array2<C>, f64) {
     let (n, mut det) = (a.nrows(), 1.0);
     let mut both = unbraid::ndarray::concatenate![Axis(1), *a, Array2::eye(n)];
     for k in 0..n {
@@ -48,7 +48,7 @@ fn unit_row(u: Array1<C>, v: &Array2<C>) -> Array1<C> {
     conj(&u) / conj(&u).dot(&v.dot(&u)).sqrt()
 }
 
-fn sweep(update: Update, w: &mut Array2<C>, v: &[Array2<C>]) {
+pub fn sweep(update: Update, w: &mut Array2<C>, v: &[Array2<C>]) {
     let m = v.len();
     for n in 0..if update == Update::Ip2 && m == 2 { 1 } else { m } {
         let a = invert(w).0;
@@ -64,6 +64,21 @@ fn sweep(update: Update, w: &mut Array2<C>, v: &[Array2<C>]) {
                 let eigenvector = |value: f64| array![z[(0, 1)], value - z[(0, 0)]];
                 w.row_mut(n).assign(&unit_row(un.dot(&eigenvector(mean + gap)), &v[n]));
                 w.row_mut(j).assign(&unit_row(uj.dot(&eigenvector(mean - gap)), &v[j]));
+            }
+            Update::Ipa => {
+                // Descends on `sum_j d_j |g_j - g0_j|² - ln g^H S g`, with no use of the eigenvalues.
+                let (row, solved) = (w.row(n).to_owned(), invert(&v[n]).0.dot(&a));
+                let with_row = |j: usize, other: usize| w.row(other).dot(&v[j].dot(&conj(&row)));
+                let d = Array1::from_shape_fn(m, |j| with_row(j, n));
+                let start = Array1::from_shape_fn(m, |j| with_row(j, j) / d[j]);
+                let (s, mut g) = (adjoint(&a).dot(&solved), start.clone());
+                for _ in 0..200 {
+                    let pull = s.dot(&g);
+                    g = (&g + &start + &pull / &d / conj(&g).dot(&pull)) / 2.0;
+                    g[n] = C::ONE;
+                }
+                (0..m).for_each(|j| w.row_mut(j).scaled_add(-g[j], &row));
+                w.row_mut(n).assign(&unit_row(solved.dot(&g), &v[n]));
             }
             _ => {
                 let row = w.row(n).to_owned();

@@ -1,6 +1,10 @@
 //! Tests of the engine through its public interface, on data that they make themselves.
 
+mod catalogue;
+mod covariances;
 mod extract;
+mod family;
+mod guidance;
 mod linear;
 mod literal;
 mod methods;
@@ -10,6 +14,7 @@ mod notes;
 mod scenes;
 mod score;
 mod separate;
+mod shapes;
 mod stft;
 
 /// What `bench/references.py` recorded from ssspy, mir_eval and scikit-learn.

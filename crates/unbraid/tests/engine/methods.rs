@@ -1,19 +1,20 @@
 //! The published methods on spectrograms.
 
 use unbraid::ndarray::{Array3, Axis, s};
-use unbraid::{Complex32, Context, Distribution, Error, Fit, Ilrma, Iva, Start, Stft, Update, WindowShape};
+use unbraid::{Complex32, Context, Distribution, Error, Fit, Given, Ilrma, Iva, Stft, Update, WindowShape};
 
 use crate::literal::{Model, State};
 use crate::scenes::{Noise, Scene, complex_noise};
 
-const UPDATES: [(Update, &str); 3] = [(Update::Ip, "IP"), (Update::Ip2, "IP2"), (Update::Iss, "ISS")];
+const UPDATES: [(Update, &str); 4] =
+    [(Update::Ip, "IP"), (Update::Ip2, "IP2"), (Update::Iss, "ISS"), (Update::Ipa, "IPA")];
 const MODELS: [&str; 3] = ["laplace", "gaussian", "ilrma"];
 
 fn every_method() -> impl Iterator<Item = (&'static str, Update, String)> {
     MODELS.into_iter().flat_map(|model| UPDATES.map(|(update, name)| (model, update, format!("{model} {name}"))))
 }
 
-fn factors((m, bins, frames): (usize, usize, usize)) -> (Array3<f32>, Array3<f32>) {
+pub fn factors((m, bins, frames): (usize, usize, usize)) -> (Array3<f32>, Array3<f32>) {
     (Noise(3).array((m, bins, 2)) + 1.0, Noise(4).array((m, 2, frames)) + 1.0)
 }
 
@@ -22,7 +23,7 @@ fn distribution(model: &str) -> Distribution {
 }
 
 fn fit(x: &Array3<Complex32>, model: &str, update: Update, iterations: usize) -> Fit {
-    let (mut start, (bases, activations)) = (Start::default(), factors(x.dim()));
+    let (mut start, (bases, activations)) = (Given::default(), factors(x.dim()));
     if model == "ilrma" {
         let mut ilrma = Ilrma::default();
         (ilrma.update, ilrma.iterations) = (update, iterations);
@@ -34,7 +35,7 @@ fn fit(x: &Array3<Complex32>, model: &str, update: Update, iterations: usize) ->
     iva.fit(x.view(), &start, &Context::default()).unwrap()
 }
 
-fn relative_error(found: &Array3<Complex32>, wanted: &Array3<Complex32>) -> f32 {
+pub fn relative_error(found: &Array3<Complex32>, wanted: &Array3<Complex32>) -> f32 {
     ((found - wanted).mapv(|error| error.norm_sqr()).sum() / wanted.mapv(|x| x.norm_sqr()).sum()).sqrt()
 }
 
@@ -61,7 +62,7 @@ fn every_method_equals_its_literal_form_at_every_size() {
 #[test]
 fn one_iteration_equals_ssspy() {
     let peers = crate::peers();
-    for (model, update, name) in every_method() {
+    for (model, update, name) in every_method().filter(|method| method.1 != Update::Ipa) {
         let channels = if update == Update::Ip2 && model != "ilrma" { 2 } else { 3 };
         let wanted: Vec<f32> = serde_json::from_value(peers[format!("{name} {channels}")].clone()).unwrap();
         let sources = fit(&complex_noise((channels, 5, 21)), model, update, 1).sources;
@@ -89,7 +90,10 @@ fn the_cost_never_rises_and_the_sources_add_up_even_on_degenerate_input() {
         ];
         for (input, samples) in inputs {
             let x = stft.forward(samples.index_axis(Axis(0), 0)).unwrap();
-            for (model, update, name) in every_method() {
+            // IPA's work grows with the fourth power of the channels.
+            for (model, update, name) in
+                every_method().filter(|way| channels < 16 || way.1 != Update::Ipa || way.0 == "ilrma")
+            {
                 let fit = fit(&x, model, update, 30);
                 let case = format!("{name} on {input} with {channels} channels");
                 let rise = fit.cost.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MIN, f64::max);
@@ -112,13 +116,14 @@ fn the_cost_never_rises_and_the_sources_add_up_even_on_degenerate_input() {
 fn a_fit_describes_its_sources_and_can_be_continued() {
     let x = complex_noise((3, 20, 40));
     let first = fit(&x, "ilrma", Update::Ip, 3);
+    let (demixing, mixing) = (first.demixing.unwrap(), first.mixing.unwrap());
     let rebuilt = Array3::from_shape_fn(x.dim(), |(n, f, t)| {
-        first.mixing[(f, 0, n)] * first.demixing.slice(s![f, n, ..]).dot(&x.slice(s![.., f, t]))
+        mixing[(f, 0, n)] * demixing.slice(s![f, n, ..]).dot(&x.slice(s![.., f, t]))
     });
     assert!(relative_error(&rebuilt, &first.sources) < 1e-5);
 
-    let (mut start, mut ilrma) = (Start::default(), Ilrma::default());
-    start.demixing = Some(first.demixing.view());
+    let (mut start, mut ilrma) = (Given::default(), Ilrma::default());
+    start.demixing = Some(demixing.view());
     start.bases = first.bases.as_ref().map(|factor| factor.view());
     start.activations = first.activations.as_ref().map(|factor| factor.view());
     (ilrma.update, ilrma.iterations) = (Update::Ip, 2);
@@ -130,8 +135,8 @@ fn a_fit_describes_its_sources_and_can_be_continued() {
 fn bad_input_is_refused_by_cause() {
     let x = complex_noise((2, 20, 30));
     let error =
-        |x: &Array3<Complex32>, start: &Start| Ilrma::default().fit(x.view(), start, &Context::default()).unwrap_err();
-    let plain = Start::default();
+        |x: &Array3<Complex32>, start: &Given| Ilrma::default().fit(x.view(), start, &Context::default()).unwrap_err();
+    let plain = Given::default();
     assert!(error(&x.t().to_owned(), &plain).to_string().contains("channels (the first axis) is 30"));
     assert_eq!(error(&complex_noise((2, 0, 5)), &plain), Error::Empty);
     assert_eq!(error(&(&x * Complex32::from(f32::NAN)), &plain), Error::Spectrogram);

@@ -48,6 +48,10 @@ pub fn voice(seed: u64, length: usize, rate: u32) -> Vec<f32> {
     samples
 }
 
+fn voices(count: usize, seconds: f64, rate: u32) -> Vec<Vec<f32>> {
+    (0..count as u64).map(|seed| voice(seed, (seconds * f64::from(rate)) as usize, rate)).collect()
+}
+
 fn convolve(signal: &[f32], filter: &[f32]) -> Vec<f32> {
     let (size, mut planner) = ((signal.len() + filter.len()).next_power_of_two(), RealFftPlanner::<f32>::new());
     let [a, b] = [signal, filter].map(|samples| {
@@ -67,25 +71,58 @@ pub struct Scene {
     pub mix: Audio,
     /// Shape (sources, microphones, samples).
     pub images: Array3<f32>,
+    /// Each source at the first microphone, with only the first 30 ms of its room response.
+    pub early: Array2<f32>,
 }
 
 impl Scene {
     pub fn new(count: usize, seconds: f64, rate: u32, reverberation: f64) -> Self {
-        let (length, hertz, mut noise) = ((seconds * f64::from(rate)) as usize, f64::from(rate), Noise(11));
-        let mut images = Array3::zeros((count, count, length));
-        for source in 0..count {
-            let dry = voice(source as u64, length, rate);
-            for mic in 0..count {
-                let angle = TAU * (source as f64 + 0.13 - mic as f64) / count as f64;
-                let taps = reverberation * hertz;
-                let tail = |n: usize| (noise.next() as f64 * 8.0 / taps.sqrt() * 1e-3f64.powf(n as f64 / taps)) as f32;
-                let mut filter: Vec<f32> = (0..taps as usize).map(tail).collect();
-                filter[(hertz * 4e-4 * (1.0 - angle.cos())) as usize] += 1.0;
-                images.slice_mut(unbraid::ndarray::s![source, mic, ..]).assign(&Array::from(convolve(&dry, &filter)));
-            }
-        }
-        let mix = images.sum_axis(Axis(0)) + noise.array((count, length)) * 1e-3;
-        Self { mix: Audio::new(mix, rate).unwrap(), images }
+        Self::with_mics(count, count, seconds, rate, reverberation)
+    }
+
+    pub fn with_mics(sources: usize, mics: usize, seconds: f64, rate: u32, reverberation: f64) -> Self {
+        Self::of(&voices(sources, seconds, rate), mics, rate, reverberation)
+    }
+
+    pub fn of(dry: &[Vec<f32>], mics: usize, rate: u32, reverberation: f64) -> Self {
+        let (hertz, mut noise, count) = (f64::from(rate), Noise(11), dry.len() as f64);
+        // Two microphones cannot tell front from back.
+        let step = if mics == 2 && dry.len() > 2 { 0.5 / (count - 0.74) } else { 1.0 / count };
+        let filter = |(source, mic): (usize, usize)| {
+            let (angle, taps) =
+                (TAU * ((source as f64 + 0.13) * step - mic as f64 / mics as f64), reverberation * hertz);
+            let tail = |n: usize| (noise.next() as f64 * 8.0 / taps.sqrt() * 1e-3f64.powf(n as f64 / taps)) as f32;
+            let mut filter: Vec<f32> = (0..taps as usize).map(tail).collect();
+            filter[(hertz * 4e-4 * (1.0 - angle.cos())) as usize] += 1.0;
+            filter
+        };
+        let filters = Array2::from_shape_fn((dry.len(), mics), filter);
+        Self::through(dry, &filters, rate, noise)
+    }
+
+    /// A line of microphones so close that no phase wraps, in a nearly dry room: what the methods that go by direction need.
+    pub fn compact(sources: usize, mics: usize, seconds: f64, rate: u32) -> Self {
+        let mut noise = Noise(11);
+        let filter = |(source, mic): (usize, usize)| {
+            let delay = 20.3 + 0.8 * mic as f64 * (2.0 * source as f64 / (sources - 1) as f64 - 1.0);
+            let sinc = |x: f64| (x * TAU / 2.0).sin() / (x * TAU / 2.0) * (-x * x / 100.0).exp();
+            (0..60).map(|n| sinc(f64::from(n) - delay) as f32 + 0.01 * noise.next()).collect()
+        };
+        let filters = Array2::from_shape_fn((sources, mics), filter);
+        Self::through(&voices(sources, seconds, rate), &filters, rate, noise)
+    }
+
+    fn through(dry: &[Vec<f32>], filters: &Array2<Vec<f32>>, rate: u32, mut noise: Noise) -> Self {
+        let ((sources, mics), length) = (filters.dim(), dry[0].len());
+        let images = filters.indexed_iter().flat_map(|((source, _), filter)| convolve(&dry[source], filter));
+        let images = Array3::from_shape_vec((sources, mics, length), images.collect()).unwrap();
+        let early = dry
+            .iter()
+            .zip(filters.column(0))
+            .flat_map(|(dry, all)| convolve(dry, &all[..all.len().min(rate as usize * 3 / 100)]));
+        let early = Array2::from_shape_vec((sources, length), early.collect()).unwrap();
+        let mix = images.sum_axis(Axis(0)) + noise.array((mics, length)) * 1e-3;
+        Self { mix: Audio::new(mix, rate).unwrap(), images, early }
     }
 
     /// The least SDR improvement of any source, for mono estimates of what `mic` heard.

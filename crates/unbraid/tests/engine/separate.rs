@@ -9,6 +9,7 @@ use unbraid::{
     Stft, Update, WindowShape, separate,
 };
 
+use crate::catalogue::with;
 use crate::scenes::{Noise, Scene, error_db};
 
 fn run(audio: &Audio, method: Method) -> Separation {
@@ -27,9 +28,13 @@ fn one_of_each(window: f64) -> [Method; 3] {
     [Method::default(), Method::Ilrma(Ilrma::default(), analysis), Method::Iva(Iva::default(), analysis)]
 }
 
-fn assert_adds_up(separation: &Separation, mix: &Audio) {
+pub fn assert_adds_up(separation: &Separation, mix: &Audio) {
     let wanted = mix.samples().select(Axis(0), &separation.mics);
-    let total = separation.sources.iter().fold(Array2::zeros(wanted.dim()), |total, source| total + source.samples());
+    let total = separation
+        .sources
+        .iter()
+        .chain(&separation.rest)
+        .fold(Array2::zeros(wanted.dim()), |total, source| total + source.samples());
     assert!(error_db(&total, &wanted) < -100.0, "{} dB", error_db(&total, &wanted));
     assert!(separation.sources.iter().all(|source| source.rate() == mix.rate()));
     assert!(separation.sources.is_sorted_by(|a, b| a.level() >= b.level()));
@@ -64,7 +69,7 @@ fn the_mask_helps_and_the_default_beats_the_named_methods() {
 #[test]
 fn the_window_follows_the_room() {
     let windows = |reverberation| run(&Scene::new(2, 8.0, 16_000, reverberation).mix, Method::default()).windows;
-    assert_eq!(windows(0.5), [512.0, 1024.0]);
+    assert!(windows(0.5).ends_with(&[512.0, 1024.0]));
     assert!(windows(0.01).iter().all(|&window| window < 512.0), "{:?}", windows(0.01));
 }
 
@@ -222,11 +227,14 @@ fn odd_recordings_give_finite_sources_that_add_up() {
             }
         });
         let mix = Audio::new(samples, rate).unwrap();
-        for method in one_of_each(64.0) {
+        let other_shapes = [channels - 1, channels + 1]
+            .map(|sources| with!(SeparateOptions::default(), sources = Some(sources), dereverb = case % 4 == 1));
+        for options in one_of_each(64.0).map(SeparateOptions::with_method).into_iter().chain(other_shapes) {
             // A source that was not finite would be an error.
-            match separate(&mix, &SeparateOptions::with_method(method.clone()), &Context::default()) {
+            match separate(&mix, &options, &Context::default()) {
                 Ok(separation) => assert_adds_up(&separation, &mix),
-                Err(error) => panic!("case {case}, {method:?}: {error}"),
+                Err(Error::TooShort { .. }) if options.sources > Some(channels) => {}
+                Err(error) => panic!("case {case}, {options:?}: {error}"),
             }
         }
     }

@@ -67,7 +67,7 @@ impl Dictionary {
 
     /// A row for each basis, on the first `bins` bins of a transform at `rate`, for `|x|^power`. Each sums to 1. Bases
     /// that have next to nothing in those bins are left out.
-    pub(super) fn spectra(&self, stft: &Stft, rate: u32, bins: usize, power: f64) -> Result<Array2<f32>> {
+    pub(in crate::jobs) fn spectra(&self, stft: &Stft, rate: u32, bins: usize, power: f64) -> Result<Array2<f32>> {
         let spacing = f64::from(self.rate) / (2 * (self.spectra.ncols() - 1)) as f64;
         let mut whole = self.spectra.clone();
         for mut row in whole.rows_mut() {

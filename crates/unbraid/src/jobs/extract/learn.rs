@@ -8,7 +8,7 @@ use crate::jobs::matrix::{Given, Init, Loss, Nmf, check_components};
 use crate::jobs::quarter_hop;
 use crate::random::Random;
 use crate::signal::{Bands, Excerpt, respace};
-use crate::{Audio, Context, Error, Result, Stft};
+use crate::{Analysis, Audio, Context, Error, Result, Stft};
 
 /// More frames than this, about two minutes, are thinned evenly.
 const MOST_FRAMES: usize = 4000;
@@ -47,6 +47,11 @@ impl LearnOptions {
         (nmf.loss, nmf.init, nmf.iterations, nmf.tolerance) = (Loss::Beta(beta), Init::KMeans, 30, 0.0);
         (nmf.hals, nmf.extrapolate) = (false, false);
         Self { bases: 100, window: 93.0, nmf: Some(nmf), ..Self::default() }
+    }
+
+    /// The training for supervised ILRMA: 30 power spectra, at the separation's own window if that is from 8 to 1000 ms.
+    pub fn for_ilrma(analysis: &Analysis) -> Self {
+        Self { bases: 30, window: analysis.window.clamp(8.0, 1000.0), ..Self::default() }
     }
 
     /// Fails if a setting is out of range. [`learn`] checks this too; call it to fail before reading any audio.

@@ -1,7 +1,8 @@
 //! The settings of [`separate`](super::separate).
 
+use crate::jobs::methods::{Algorithm, check_sources};
 use crate::matrix::Ica;
-use crate::{Error, Ilrma, Iva, Result, Stft, WindowShape};
+use crate::{Clustering, Dictionary, EmMnmf, Error, FastMnmf, Fdica, Ilrma, Iva, Mnmf, Result, Stft, WindowShape};
 
 /// How to separate. The default needs no tuning.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -11,6 +12,12 @@ pub struct SeparateOptions {
     pub method: Method,
     /// Where the sources are heard from.
     pub mic: Mic,
+    /// How many sources to find. By default, one for each usable channel; with more than four, as many as are heard.
+    pub sources: Option<usize>,
+    /// Sounds that are known to be among the sources. They come first in the result, in this order. `Auto` and `Ilrma` only.
+    pub like: Vec<Dictionary>,
+    /// First remove late reverberation, by weighted prediction error. It goes to [`Separation::rest`](super::Separation).
+    pub dereverb: bool,
 }
 
 impl SeparateOptions {
@@ -22,11 +29,21 @@ impl SeparateOptions {
     /// Fails if a setting is out of range. [`separate`](super::separate) checks this too; call it to fail before
     /// reading any audio.
     pub fn check(&self) -> Result<()> {
+        self.check_for(self.like.len())
+    }
+
+    /// [`Self::check`], for when so many known sounds are still to be learnt.
+    pub fn check_for(&self, known: usize) -> Result<()> {
+        check_sources(self.sources.unwrap_or(known.max(1)))?;
+        if self.sources.is_some_and(|sources| sources < known) {
+            return Err(Error::Settings("there are more known sounds than sources; ask for more sources"));
+        }
+        if known > 0 && !matches!(self.method, Method::Auto { .. } | Method::Ilrma(..)) {
+            return Err(Error::Settings("only the methods auto, ilrma and t-ilrma can use a known sound"));
+        }
         match &self.method {
-            Method::Auto { .. } => Ok(()),
-            Method::Ilrma(ilrma, analysis) => ilrma.check().and(analysis.check()),
-            Method::Iva(iva, analysis) => iva.check().and(analysis.check()),
             Method::Ica(ica) => ica.check(),
+            other => other.published().map_or(Ok(()), |(algorithm, analysis)| algorithm.check().and(analysis.check())),
         }
     }
 }
@@ -42,12 +59,43 @@ pub enum Method {
         /// Chooses the random starts. They matter little for speech, and more for music.
         seed: u64,
     },
-    /// One run of ILRMA.
+    /// One run of ILRMA or t-ILRMA.
     Ilrma(Ilrma, Analysis),
     /// One run of AuxIVA.
     Iva(Iva, Analysis),
+    /// Frequency-domain ICA and a permutation solver.
+    Fdica(Fdica, Analysis),
+    /// One run of FastMNMF2.
+    FastMnmf(FastMnmf, Analysis),
+    /// One run of full-rank multichannel NMF.
+    Mnmf(Mnmf, Analysis),
+    /// One run of multichannel NMF by EM.
+    EmMnmf(EmMnmf, Analysis),
+    /// Directional clustering.
+    Clustering(Clustering, Analysis),
     /// ICA of the waveforms, for a mix that was made without a room, such as panned stereo.
     Ica(Ica),
+}
+
+impl Method {
+    /// Whether it can pick out one source and leave a rest.
+    pub(super) fn can_find_one(&self) -> bool {
+        !matches!(self, Self::FastMnmf(..) | Self::Mnmf(..) | Self::EmMnmf(..) | Self::Clustering(..))
+    }
+
+    /// The algorithm and transform of a named method that works on the spectrogram.
+    pub(super) fn published(&self) -> Option<(&dyn Algorithm, &Analysis)> {
+        Some(match self {
+            Self::Ilrma(method, analysis) => (method, analysis),
+            Self::Iva(method, analysis) => (method, analysis),
+            Self::Fdica(method, analysis) => (method, analysis),
+            Self::FastMnmf(method, analysis) => (method, analysis),
+            Self::Mnmf(method, analysis) => (method, analysis),
+            Self::EmMnmf(method, analysis) => (method, analysis),
+            Self::Clustering(method, analysis) => (method, analysis),
+            Self::Auto { .. } | Self::Ica(_) => return None,
+        })
+    }
 }
 
 impl Default for Method {

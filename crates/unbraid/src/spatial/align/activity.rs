@@ -5,48 +5,59 @@ use fearless_simd_macros::simd;
 
 use rayon::prelude::*;
 
-use super::Table;
-use crate::simd::{LANES, Lanes, Vector, vectorised};
-use crate::spatial::Band;
+use super::{Outputs, Table};
+use crate::simd::{LANES, Lanes, Vector, vectorised, weigh};
 
-/// Each output's share of a bin's power, `E_nt / sum_j E_jt` with `E_nt = ||a_n||² P_nt` (Sawada, Araki and Makino 2007).
+/// Each output's share of a bin's power, `E_nt / sum_j E_jt` (Sawada, Araki and Makino 2007).
 ///
 /// Every sequence is centred and has unit norm, so the dot product of two is their correlation.
 pub(super) struct Activity {
     shares: Vec<Lanes>,
-    /// `||a_n||²`
-    pub gains: Vec<Lanes>,
     pub frames: usize,
 }
 
 impl Activity {
-    pub fn of(band: &Band) -> Self {
-        let (m, frames) = (band.channels(), band.frames());
-        let mut activity = Self { shares: vec![Lanes::default(); m * frames], gains: band.gains(), frames };
-        for (source, power) in activity.shares.chunks_exact_mut(frames).enumerate() {
-            band.power(source, power);
-        }
-        vectorised!(simd => activity.share(simd, band));
+    pub fn of(outputs: &Outputs) -> Self {
+        let mut activity = Self { shares: outputs.powers.clone(), frames: outputs.frames() };
+        vectorised!(simd => activity.share(simd));
         activity
     }
 
+    /// With the envelopes `sqrt(E_nt)` in place of the shares (Murata, Ikeda and Ziehe 2001).
+    pub fn envelopes(outputs: &Outputs) -> Self {
+        let (mut shares, frames) = (outputs.powers.clone(), outputs.frames());
+        vectorised!(simd => {
+            for row in shares.chunks_exact_mut(frames) {
+                for value in &mut *row {
+                    value.store(value.load(simd).sqrt());
+                }
+                standardise(simd, row);
+            }
+        });
+        Self { shares, frames }
+    }
+
     #[simd]
-    fn share<S: Simd>(&mut self, simd: S, band: &Band) {
-        let (m, frames) = (band.channels(), band.frames());
+    fn share<S: Simd>(&mut self, simd: S) {
+        let (m, frames) = (self.sources(), self.frames);
         for t in 0..frames {
             let mut total = Vector::splat(simd, f32::MIN_POSITIVE);
             for n in 0..m {
-                total += self.shares[n * frames + t].load(simd) * self.gains[n].load(simd);
+                total += self.shares[n * frames + t].load(simd);
             }
             let scale = total.recip();
             for n in 0..m {
                 let share = &mut self.shares[n * frames + t];
-                share.store(share.load(simd) * self.gains[n].load(simd) * scale);
+                share.store(share.load(simd) * scale);
             }
         }
         for row in self.shares.chunks_exact_mut(frames) {
             standardise(simd, row);
         }
+    }
+
+    pub fn sources(&self) -> usize {
+        self.shares.len() / self.frames
     }
 
     #[inline(always)]
@@ -120,33 +131,4 @@ pub(super) fn standardise<S: Simd>(simd: S, row: &mut [Lanes]) {
     for value in row {
         value.store((value.load(simd) - mean) * scale);
     }
-}
-
-/// `sum_t a_t b(t)`
-#[inline(always)]
-pub(super) fn correlate<S: Simd, B>(simd: S, a: &[Lanes], b: &[B], load: impl Fn(&B) -> Vector<S>) -> Vector<S> {
-    // Four running sums hide the latency of the additions.
-    let mut sums = [Vector::splat(simd, 0.0); 4];
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b[..a.len()].as_chunks::<4>());
-    for (a, b) in a.iter().zip(b) {
-        for i in 0..4 {
-            sums[i] = a[i].load(simd).mul_add(load(&b[i]), sums[i]);
-        }
-    }
-    for (a, b) in a_rest.iter().zip(b_rest) {
-        sums[0] = a.load(simd).mul_add(load(b), sums[0]);
-    }
-    (sums[0] + sums[1]) + (sums[2] + sums[3])
-}
-
-/// `sum_t a_t b_t`, with the same b in every lane.
-#[inline(always)]
-pub(super) fn weigh<S: Simd>(simd: S, a: &[Lanes], b: &[f32]) -> Vector<S> {
-    correlate(
-        simd,
-        a,
-        b,
-        #[inline(always)]
-        |&value| Vector::splat(simd, value),
-    )
 }

@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use crate::simd::{LANES, Lanes, MAX_CHANNELS, Vector, exp, vectorised};
+use crate::spatial::Places;
 
 /// A number for each `(output, source)` in each bin of a band.
 ///
@@ -53,7 +54,7 @@ impl Table {
     }
 
     /// For each bin, the source of each output under the permutation with the largest sum.
-    pub fn choose(&self) -> [[usize; MAX_CHANNELS]; LANES] {
+    pub fn choose(&self) -> Places {
         let n = self.size;
         std::array::from_fn(|lane| {
             let (mut sources, mut taken) = ([0; MAX_CHANNELS], 0u32);

@@ -74,7 +74,7 @@ impl Directions {
 
 #[simd]
 fn likeness<S: Simd>(simd: S, m: usize, a: &[ComplexLanes], d: &[ComplexLanes]) -> Table {
-    let mut table = Table::zeros(m);
+    let mut table = Table::zeros(a.len() / m);
     for (output, a) in a.chunks_exact(m).enumerate() {
         for (source, d) in d.chunks_exact(m).enumerate() {
             let mut sum = Complex::splat(simd, 0.0);
@@ -97,7 +97,7 @@ fn spread<S: Simd>(simd: S, m: usize, a: &[ComplexLanes]) -> Vec<Complex32> {
             sum = sum.plus(a[i].load(simd), a[j].load(simd).conj());
         }
         let loading = if i == j { 2e-3 / m as f32 } else { 0.0 };
-        spread.push(Complex32::new(sum.re.reduce_sum(), sum.im.reduce_sum()) / (m * LANES) as f32 + loading);
+        spread.push(Complex32::new(sum.re.reduce_sum(), sum.im.reduce_sum()) / (a.len() / m * LANES) as f32 + loading);
     }
     spread
 }
@@ -111,15 +111,20 @@ fn evidence<S: Simd, const CAP: usize>(
     d: &[ComplexLanes],
     c: &[ComplexLanes],
 ) -> Table {
-    let whitening = Cholesky::new(Matrix::<S, CAP>::load(simd, m, c));
-    let (mut a, mut d) = (Matrix::<S, CAP>::load(simd, m, a), Matrix::<S, CAP>::load(simd, m, d));
-    for n in 0..a.size() {
-        (a[n], d[n]) = (whitening.forward(a[n]), whitening.forward(d[n]));
+    let c = Matrix::<S, CAP>::load(simd, m, c);
+    let (whitening, sources) = (Cholesky::new(c), a.len() / m);
+    let mut whitened = Vec::with_capacity(2 * sources);
+    for stored in a.chunks_exact(m).chain(d.chunks_exact(m)) {
+        let mut vector = c[0];
+        for i in 0..c.size() {
+            vector[i] = stored[i].load(simd);
+        }
+        whitened.push(whitening.forward(vector));
     }
-    let mut table = Table::zeros(m);
-    for (n, j) in ndarray::indices((a.size(), a.size())) {
-        let along = a.inner(&d[j], &a[n]).power() / (a.inner(&d[j], &d[j]).re + 0.5);
-        table[(n, j)].store(ln((a.inner(&a[n], &a[n]).re - along).max(1e-6)) * -WEIGHT);
+    let ((a, d), mut table) = (whitened.split_at(sources), Table::zeros(sources));
+    for (n, j) in ndarray::indices((sources, sources)) {
+        let along = c.inner(&d[j], &a[n]).power() / (c.inner(&d[j], &d[j]).re + 0.5);
+        table[(n, j)].store(ln((c.inner(&a[n], &a[n]).re - along).max(1e-6)) * -WEIGHT);
     }
     table
 }

@@ -8,7 +8,9 @@ mod activity;
 mod beliefs;
 mod directions;
 mod neighbours;
+mod outputs;
 mod partials;
+mod published;
 mod steering;
 
 use rayon::prelude::*;
@@ -17,10 +19,11 @@ use self::activity::Activity;
 use self::beliefs::Table;
 pub(crate) use self::directions::Directions;
 use self::neighbours::Neighbours;
+pub(crate) use self::outputs::Outputs;
 use self::partials::Partials;
+pub use self::published::Solver;
 use self::steering::Steering;
-use super::Band;
-use crate::simd::ComplexLanes;
+use super::{Band, Places};
 
 const ROUNDS: usize = 16;
 /// What the scores are multiplied by in the first and the last round.
@@ -35,7 +38,7 @@ struct Graph {
 }
 
 impl Graph {
-    fn new(bands: &[Band]) -> Self {
+    fn new(bands: &[Outputs]) -> Self {
         let activity: Vec<Activity> = bands.par_iter().map(Activity::of).collect();
         let (neighbours, partials) = rayon::join(|| Neighbours::link(&activity), || Partials::link(bands, &activity));
         Self { activity, neighbours, partials }
@@ -66,7 +69,13 @@ impl Graph {
 /// Returns the sources' directions, which another call on the same recording can take as `known`. Without them, two
 /// guesses compete: one from the delays, which suits music, and one from the timing, which needs no spaced microphones.
 pub(crate) fn align(bands: &mut [Band], spacing: f64, known: Option<&Directions>) -> Directions {
-    let n = bands[0].channels();
+    let (places, directions) = order(&bands.par_iter().map(Outputs::of).collect::<Vec<_>>(), spacing, known);
+    bands.par_iter_mut().zip(places).for_each(|(band, places)| band.permute(&places));
+    directions
+}
+
+/// Where [`align`] would move the outputs of each band, and the directions.
+pub(crate) fn order(bands: &[Outputs], spacing: f64, known: Option<&Directions>) -> (Vec<Places>, Directions) {
     let (graph, steering) = rayon::join(|| Graph::new(bands), || Steering::new(bands, spacing));
     let settle = |directions: &Directions| graph.anneal(&directions.evidence(&steering));
     let (_, beliefs) = match known {
@@ -79,21 +88,7 @@ pub(crate) fn align(bands: &mut [Band], spacing: f64, known: Option<&Directions>
             if by_delay.0 >= by_activity.0 { by_delay } else { by_activity }
         }
     };
-
-    bands.par_iter_mut().zip(&beliefs).for_each(|(band, belief)| {
-        let mut permutation = vec![ComplexLanes::default(); n * n];
-        let mut moved = false;
-        for (lane, sources) in belief.choose().iter().enumerate() {
-            for (output, &source) in sources[..n].iter().enumerate() {
-                permutation[source * n + output].re[lane] = 1.0;
-                moved |= source != output;
-            }
-        }
-        if moved {
-            band.apply(&permutation);
-        }
-    });
-    steering.fit(&beliefs)
+    (beliefs.par_iter().map(Table::choose).collect(), steering.fit(&beliefs))
 }
 
 #[cfg(test)]
@@ -104,13 +99,18 @@ mod tests {
     use super::*;
     use crate::random::Random;
     use crate::signal::Tiles;
-    use crate::simd::LANES;
+    use crate::simd::{ComplexLanes, LANES};
 
     const BINS: usize = 300;
     const SPACING: f64 = 25.0;
 
     /// Demixes every bin perfectly but in a random order, aligns, and returns the share of bins in the commonest order.
-    fn aligned_share(m: usize, path: impl Fn(usize, usize, usize) -> Complex32, shared_timing: bool) -> f32 {
+    fn aligned_share(
+        solver: Option<Solver>,
+        m: usize,
+        path: impl Fn(usize, usize, usize) -> Complex32,
+        shared_timing: bool,
+    ) -> f32 {
         let (mut random, frames) = (Random::new(4), 60);
         let envelopes = Array3::from_shape_simple_fn((m, BINS, frames), || random.uniform().powi(3));
         let sources = Array3::from_shape_fn((m, BINS, frames), |(n, f, t)| {
@@ -128,7 +128,10 @@ mod tests {
             let shuffled = Band { demixing: (0..m * m).map(entry).collect(), ..band.clone() };
             band.apply(&shuffled.mixing().0);
         }
-        align(&mut bands, SPACING, None);
+        match solver {
+            Some(solver) => solver.align(&mut bands),
+            None => _ = align(&mut bands, SPACING, None),
+        }
 
         let outputs = Tiles(bands.into_iter().map(|band| band.outputs).collect()).to_array();
         let order = |f: usize| -> Vec<usize> {
@@ -147,7 +150,9 @@ mod tests {
             let scattered = |mic: usize, n: usize, f: usize| {
                 Complex32::cis(Random::new((f * 64 + mic * 8 + n) as u64).uniform() * 6.3)
             };
-            assert_eq!(aligned_share(m, scattered, true), 1.0, "{m} sources");
+            for solver in [None, Some(Solver::Ratio), Some(Solver::Envelope)] {
+                assert_eq!(aligned_share(solver, m, scattered, true), 1.0, "{m} sources, {solver:?}");
+            }
         }
     }
 
@@ -161,7 +166,14 @@ mod tests {
                     -6.3 * SPACING as f32 * (f as f32 + 0.5) * delay,
                 )
             };
-            assert!(aligned_share(m, delayed, false) > 0.9, "{m} sources");
+            assert!(aligned_share(None, m, delayed, false) > 0.9, "{m} sources");
         }
+    }
+
+    #[test]
+    fn the_direction_solver_undoes_a_shuffle_while_no_phase_wraps() {
+        let delayed =
+            |mic: usize, n: usize, f: usize| Complex32::cis((f + 20) as f32 * 0.009 * mic as f32 * (n as f32 - 1.0));
+        assert_eq!(aligned_share(Some(Solver::Direction), 2, delayed, false), 1.0);
     }
 }

@@ -4,9 +4,9 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::activity::{correlate, mean, vote_for};
+use super::activity::{mean, vote_for};
 use super::{Activity, Table};
-use crate::simd::{LANES, Lanes, Vector, vectorised};
+use crate::simd::{LANES, Lanes, Vector, correlate, vectorised};
 
 /// Bins this close are linked one by one, more weakly with distance.
 const REACH: usize = 8;
@@ -70,7 +70,7 @@ impl Neighbours {
 #[simd]
 fn link<S: Simd>(simd: S, activity: &[Activity], index: usize) -> Vec<Lanes> {
     let own = &activity[index];
-    let n = own.gains.len();
+    let n = own.sources();
     let mut links = vec![Lanes::default(); 2 * REACH * n * n];
     let mut strips = vec![[0.0; 3 * LANES]; own.frames];
     for k in 0..n {

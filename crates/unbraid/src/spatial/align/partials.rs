@@ -7,11 +7,10 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::activity::{standardise, weigh};
-use super::{Activity, Table};
+use super::activity::standardise;
+use super::{Activity, Outputs, Table};
 use crate::factor::sums;
-use crate::simd::{LANES, Lanes, Vector, vectorised};
-use crate::spatial::Band;
+use crate::simd::{LANES, Lanes, Vector, vectorised, weigh};
 
 /// Bins this close share their signal through the window's main lobe, so their likeness says nothing new.
 const LEAKAGE: usize = 2;
@@ -29,8 +28,8 @@ pub(super) struct Partials {
 }
 
 impl Partials {
-    pub fn link(bands: &[Band], activity: &[Activity]) -> Self {
-        let (n, frames) = (bands[0].channels(), bands[0].frames());
+    pub fn link(bands: &[Outputs], activity: &[Activity]) -> Self {
+        let (n, frames) = (bands[0].sources, bands[0].frames());
         let bins = strongest(bands, NODES / n);
         let nodes: Vec<_> = bins.iter().flat_map(|&bin| (0..n).map(move |output| (bin, output))).collect();
 
@@ -41,10 +40,10 @@ impl Partials {
         let runs = shares.par_chunks_mut(frames).zip(envelopes.par_chunks_mut(frames)).zip(nodes.par_chunks(LANES));
         runs.for_each(|((shares, envelopes), nodes)| {
             for (lane, &(bin, output)) in nodes.iter().enumerate() {
-                let (share, y) = (activity[bin / LANES].row(output), bands[bin / LANES].outputs.row(output));
+                let (share, power) = (activity[bin / LANES].row(output), &bands[bin / LANES].powers[output * frames..]);
                 for t in 0..frames {
                     shares[t][lane] = share[t][bin % LANES];
-                    envelopes[t][lane] = y[t].get(bin % LANES).norm_sqr();
+                    envelopes[t][lane] = power[t][bin % LANES];
                 }
             }
             vectorised!(simd => {
@@ -85,14 +84,14 @@ impl Partials {
 
 /// The `count` bins with the most power over the square root of their surroundings' power, in rising order. That
 /// favours loud bins, but keeps the peaks of quiet ranges.
-fn strongest(bands: &[Band], count: usize) -> Vec<usize> {
+fn strongest(bands: &[Outputs], count: usize) -> Vec<usize> {
     let reach = bands.len() / 16;
-    let totals: Vec<f64> = bands.iter().map(|band| band.level.total(band.bins())).collect();
+    let totals: Vec<f64> = bands.iter().map(|band| band.level.total(band.bins)).collect();
     let mut ranked = Vec::new();
     for (index, band) in bands.iter().enumerate() {
         let around = &totals[index.saturating_sub(reach)..totals.len().min(index + reach + 1)];
         let scale = (around.iter().sum::<f64>() / around.len() as f64 + f64::MIN_POSITIVE).sqrt();
-        ranked.extend((0..band.bins()).map(|lane| (f64::from(band.level[lane]) / scale, index * LANES + lane)));
+        ranked.extend((0..band.bins).map(|lane| (f64::from(band.level[lane]) / scale, index * LANES + lane)));
     }
     if count < ranked.len() {
         ranked.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));

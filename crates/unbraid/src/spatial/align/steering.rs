@@ -8,9 +8,8 @@ use rayon::prelude::*;
 use realfft::{ComplexToReal, RealFftPlanner};
 
 use super::directions::Path;
-use super::{Directions, Table};
+use super::{Directions, Outputs, Table};
 use crate::simd::{Complex, ComplexLanes, LANES, Lanes, Vector, vectorised};
-use crate::spatial::Band;
 
 /// The longest delay between two microphones, in seconds: five metres.
 const MAX_DELAY: f64 = 0.015;
@@ -18,6 +17,7 @@ const MAX_DELAY: f64 = 0.015;
 /// The direction of each output in each bin.
 pub(super) struct Steering {
     pub channels: usize,
+    pub sources: usize,
     /// Hertz between bins.
     pub spacing: f32,
     /// `a_n[m]` in each band.
@@ -30,17 +30,18 @@ pub(super) struct Steering {
 }
 
 impl Steering {
-    pub fn new(bands: &[Band], spacing: f64) -> Self {
-        let mut levels: Vec<f32> = bands.iter().flat_map(|band| band.level[..band.bins()].iter().copied()).collect();
+    pub fn new(bands: &[Outputs], spacing: f64) -> Self {
+        let mut levels: Vec<f32> = bands.iter().flat_map(|band| band.level[..band.bins].iter().copied()).collect();
         let rank = levels.len() * 9 / 10;
         let loud = levels.select_nth_unstable_by(rank, f32::total_cmp).1.max(f32::MIN_POSITIVE);
-        let weights = |band: &Band| Lanes::from_fn(|lane| (band.level[lane] / loud).min(1.0).sqrt().sqrt());
+        let weights = |band: &Outputs| Lanes::from_fn(|lane| (band.level[lane] / loud).min(1.0).sqrt().sqrt());
         // Twice the resolution of the audio's own samples.
         let size = (4 * LANES * (bands.len() - 1).max(1)).next_power_of_two();
         Self {
-            channels: bands[0].channels(),
+            channels: bands[0].vectors.len() / bands[0].sources,
+            sources: bands[0].sources,
             spacing: spacing as f32,
-            vectors: unit_vectors(bands),
+            vectors: bands.iter().map(|band| band.vectors.clone()).collect(),
             weights: bands.iter().map(weights).collect(),
             fft: RealFftPlanner::new().plan_fft_inverse(size),
             reach: ((MAX_DELAY * spacing * size as f64) as isize).clamp(1, size as isize / 2 - 2),
@@ -83,7 +84,7 @@ impl Steering {
         let mut peaks: Vec<isize> = (-self.reach..=self.reach).collect();
         peaks.retain(|&lag| at(lag).abs() >= at(lag - 1).abs().max(at(lag + 1).abs()));
         peaks.sort_by(|&a, &b| at(b).abs().total_cmp(&at(a).abs()));
-        peaks.resize(self.channels, 0);
+        peaks.resize(self.sources, 0);
         let path = |lag: isize| {
             // The top of the parabola through three lags.
             let offset = 0.5 * (at(lag - 1) - at(lag + 1)) / (at(lag - 1) - 2.0 * at(lag) + at(lag + 1));
@@ -95,22 +96,22 @@ impl Steering {
 
     /// Beliefs from the highest peaks between `mic` and the first microphone.
     fn by_delay(&self, mic: usize) -> Vec<Table> {
-        let m = self.channels;
-        let all = vec![Lanes::splat(1.0); m];
-        let mut paths = vec![Path { gain: 0.0, delay: 0.0 }; m * m];
-        let peaks = self.peaks(|band| vectorised!(simd => cross(simd, &self.vectors[band], mic, all.iter())));
+        let (m, n) = (self.channels, self.sources);
+        let all = vec![Lanes::splat(1.0); n];
+        let mut paths = vec![Path { gain: 0.0, delay: 0.0 }; n * m];
+        let peaks = self.peaks(|band| vectorised!(simd => cross(simd, &self.vectors[band], m, mic, all.iter())));
         for (paths, peak) in paths.chunks_exact_mut(m).zip(peaks) {
             (paths[0].gain, paths[mic]) = (1.0, peak);
         }
-        Directions(paths).likeness(self).iter().map(|table| table.soften(2.0 * m as f32)).collect()
+        Directions(paths).likeness(self).iter().map(|table| table.soften(2.0 * n as f32)).collect()
     }
 
     /// Beliefs that number the sources by their gain at the first microphone.
     pub fn by_gain(&self) -> Vec<Table> {
-        let m = self.channels;
+        let (m, n) = (self.channels, self.sources);
         let of_band = |a: &Vec<ComplexLanes>| {
-            let mut scores = Table::zeros(m);
-            for (output, source) in ndarray::indices((m, m)) {
+            let mut scores = Table::zeros(n);
+            for (output, source) in ndarray::indices((n, n)) {
                 scores[(output, source)] = Lanes::from_fn(|lane| a[output * m].get(lane).norm_sqr() * source as f32);
             }
             scores.soften(100.0)
@@ -120,13 +121,12 @@ impl Steering {
 
     /// Each source's paths, from the outputs that are believed to be that source.
     pub fn fit(&self, beliefs: &[Table]) -> Directions {
-        let m = self.channels;
+        let (m, n) = (self.channels, self.sources);
         let of_source = |source| {
-            let shares = |table: &Table, output| Lanes::from_fn(|lane| table[(output, source)][lane] + 1.0 / m as f32);
-            let shares: Vec<Lanes> = beliefs.iter().flat_map(|table| (0..m).map(move |n| shares(table, n))).collect();
+            let shares = |table: &Table, output| Lanes::from_fn(|lane| table[(output, source)][lane] + 1.0 / n as f32);
+            let shares: Vec<Lanes> = beliefs.iter().flat_map(|table| (0..n).map(move |j| shares(table, j))).collect();
             let path = |mic| {
-                let cross =
-                    |band: usize| vectorised!(simd => cross(simd, &self.vectors[band], mic, shares[band * m..].iter()));
+                let cross = |band: usize| vectorised!(simd => cross(simd, &self.vectors[band], m, mic, shares[band * n..].iter()));
                 let path = if mic == 0 { Path { gain: 1.0, delay: 0.0 } } else { self.peaks(cross)[0] };
                 Path { gain: path.gain * vectorised!(simd => self.power(simd, mic, &shares)).sqrt(), ..path }
             };
@@ -134,15 +134,15 @@ impl Steering {
             let norm = paths.iter().map(|path| path.gain * path.gain).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
             paths.into_iter().map(move |path| Path { gain: path.gain / norm, ..path })
         };
-        Directions((0..m).flat_map(of_source).collect())
+        Directions((0..n).flat_map(of_source).collect())
     }
 
     /// The weighted sum of `shares_n |a_n[mic]|²`.
     #[simd]
     fn power<S: Simd>(&self, simd: S, mic: usize, shares: &[Lanes]) -> f32 {
         let (m, mut sum) = (self.channels, Vector::splat(simd, 0.0));
-        for ((a, weight), shares) in self.vectors.iter().zip(&self.weights).zip(shares.chunks_exact(m)) {
-            for n in 0..m {
+        for ((a, weight), shares) in self.vectors.iter().zip(&self.weights).zip(shares.chunks_exact(self.sources)) {
+            for n in 0..self.sources {
                 sum += a[n * m + mic].load(simd).power() * shares[n].load(simd) * weight.load(simd);
             }
         }
@@ -151,7 +151,7 @@ impl Steering {
 
     /// The weighted likeness that the beliefs expect.
     fn agreement(&self, likeness: &[Table], beliefs: &[Table]) -> f64 {
-        let (m, mut sum) = (self.channels, Lanes::<f32>::default());
+        let (m, mut sum) = (self.sources, Lanes::<f32>::default());
         vectorised!(simd => {
             for ((likeness, beliefs), weight) in likeness.iter().zip(beliefs).zip(&self.weights) {
                 for pair in ndarray::indices((m, m)) {
@@ -163,37 +163,17 @@ impl Steering {
     }
 }
 
-/// The columns of each band's mixing matrix with unit norm, in the order (output, microphone).
-fn unit_vectors(bands: &[Band]) -> Vec<Vec<ComplexLanes>> {
-    let of_band = |band: &Band| {
-        let (m, (mixing, _)) = (band.channels(), band.mixing());
-        let mut vectors = mixing.clone();
-        vectorised!(simd => {
-            for n in 0..m {
-                let mut norm = Vector::splat(simd, f32::MIN_POSITIVE);
-                for mic in 0..m {
-                    norm += mixing[mic * m + n].load(simd).power();
-                }
-                for mic in 0..m {
-                    vectors[n * m + mic].store(mixing[mic * m + n].load(simd) * norm.sqrt().recip());
-                }
-            }
-        });
-        vectors
-    };
-    bands.par_iter().map(of_band).collect()
-}
-
 /// `sum_n shares_n a_n[mic] conj(a_n[0])`
 #[inline(always)]
 fn cross<'a, S: Simd>(
     simd: S,
     a: &[ComplexLanes],
+    channels: usize,
     mic: usize,
     shares: impl Iterator<Item = &'a Lanes>,
 ) -> ComplexLanes {
     let (mut sum, mut out) = (Complex::splat(simd, 0.0), ComplexLanes::default());
-    for (a, share) in a.chunks_exact(a.len().isqrt()).zip(shares) {
+    for (a, share) in a.chunks_exact(channels).zip(shares) {
         sum = sum.plus(a[mic].load(simd) * share.load(simd), a[0].load(simd).conj());
     }
     out.store(sum);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{GaussianTerm, SourceModel, sum_of_terms};
 use crate::signal::{Tile, Tiles};
 use crate::simd::{Lanes, Vector, vectorised};
-use crate::spatial::Band;
+use crate::spatial::{Band, Rows};
 
 /// Each `y_nft` is Gaussian with a known variance. A band's local parameters are phi, a row of frames for each source.
 pub(crate) struct Guided;
@@ -32,8 +32,8 @@ impl Guided {
 impl SourceModel for Guided {
     type Local = Vec<Lanes>;
 
-    fn weights(&self, source: usize, _: &Band, phi: &Vec<Lanes>, weights: &mut [Lanes]) {
-        weights.copy_from_slice(&phi[source * weights.len()..][..weights.len()]);
+    fn weights(&self, _: &Band, phi: &Vec<Lanes>, weights: &mut [Lanes], _: &mut Rows) {
+        weights.copy_from_slice(phi);
     }
 
     fn cost(&self, bands: &[Band], locals: &[Vec<Lanes>]) -> f64 {

@@ -1,83 +1,168 @@
-//! The source model of ILRMA (Kitamura, Ono, Sawada, Kameoka and Saruwatari 2016).
+//! The source model of ILRMA (Kitamura, Ono, Sawada, Kameoka and Saruwatari 2016), and its heavy-tailed forms.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
+use rayon::prelude::*;
 
-use super::{GaussianTerm, SourceModel, sum_of_terms};
-use crate::factor::{Divergence, ItakuraSaito, rule, sums, tiled};
+use super::{SourceModel, Term, sum_of_rows};
+use crate::factor::{Divergence, Generalised, ItakuraSaito, Student, sums};
 use crate::random::Random;
-use crate::simd::{LANES, Lanes, Vector, vectorised};
-use crate::spatial::Band;
+use crate::simd::{Lanes, Vector, ln, power, vectorised};
+use crate::spatial::variances::Own;
+use crate::spatial::{Band, Bases, Rows, Variances};
 
-/// Each `y_nft` is Gaussian with variance `r_nft = sum_k b_nfk h_nkt`. Then `phi = 1 / r`, the cost is
-/// `sum P / r + ln r`, and the factors follow Itakura-Saito NMF on P.
+/// The distribution of `y_nft`, as a divergence between `v = P^(p/2)` and r. For all, `phi = U r / P`, and the cost is
+/// `sum d(v | r) + ln P` but for a constant.
+#[derive(Clone, Copy)]
+pub(crate) enum Likelihood {
+    /// With p = 2, so that `phi = 1 / r`.
+    Gaussian(ItakuraSaito),
+    Student(Student),
+    Generalised(Generalised),
+}
+
+macro_rules! with_divergence {
+    ($likelihood:expr, $divergence:ident => $body:expr) => {
+        match $likelihood {
+            Likelihood::Gaussian($divergence) => $body,
+            Likelihood::Student($divergence) => $body,
+            Likelihood::Generalised($divergence) => $body,
+        }
+    };
+}
+
+impl Likelihood {
+    /// p
+    pub fn domain(self) -> f64 {
+        match self {
+            Self::Gaussian(_) => 2.0,
+            Self::Student(Student { p, .. }) | Self::Generalised(Generalised { p, .. }) => p,
+        }
+    }
+
+    /// What the published cost of a point exceeds `d(v | r) + ln P` by.
+    fn constant(self) -> f64 {
+        match self {
+            Self::Gaussian(_) => 1.0,
+            Self::Student(Student { nu, .. }) => (1.0 + nu / 2.0) * (2.0 / nu).ln_1p(),
+            Self::Generalised(_) => 0.0,
+        }
+    }
+}
+
+/// Each `y_nft` has the scale `r_nft^(1/p)`, with low-rank r. The factors are updated in the order z, b, h.
 ///
-/// A band's local parameters are its bases, K vectors for each source. The paper rescales W and the factors after each
-/// iteration. That changes neither the cost nor the separation, and the scales do not drift, so it is left out.
+/// The paper rescales W and the factors after each iteration. That changes neither the cost nor the separation, and the
+/// scales do not drift, so it is left out.
 #[derive(Clone)]
 pub(crate) struct LowRank {
-    pub divergence: ItakuraSaito,
+    pub likelihood: Likelihood,
+    pub variances: Variances,
     /// Whether the activations stay as they are.
     pub held: bool,
-    /// K
-    pub rank: usize,
-    /// For each source, K vectors for each run of frames.
-    pub activations: Vec<Vec<Lanes>>,
 }
 
 impl LowRank {
-    /// Random activations, and random bases for each band.
-    pub fn random(
-        bands: &[Band],
-        rank: usize,
-        divergence: ItakuraSaito,
-        random: &mut Random,
-    ) -> (Self, Vec<Vec<Lanes>>) {
-        let (sources, runs) = (bands[0].channels(), bands[0].frames().div_ceil(LANES));
-        let activations = (0..sources).map(|_| random.factor(runs * rank)).collect();
-        (
-            Self { divergence, held: false, rank, activations },
-            bands.iter().map(|_| random.factor(sources * rank)).collect(),
-        )
+    /// Gaussian sources with random factors and long steps, and each band's bases.
+    pub fn quick(bands: &[Band], rank: usize, random: &mut Random) -> (Self, Vec<Bases>) {
+        let (variances, bases) = Variances::random(bands, vec![rank; bands[0].sources], false, random);
+        (Self { likelihood: Likelihood::Gaussian(ItakuraSaito { long_steps: true }), variances, held: false }, bases)
     }
 
-    fn of(&self, source: usize) -> std::ops::Range<usize> {
-        source * self.rank..(source + 1) * self.rank
+    fn is_for_shares(&self, pass: usize) -> bool {
+        pass + 1 < self.passes()
+    }
+
+    fn exponent(&self) -> f64 {
+        with_divergence!(self.likelihood, divergence => divergence.exponent())
+    }
+
+    /// Writes v of the sources from `first` on.
+    fn data(&self, band: &Band, first: usize, data: &mut [Lanes]) {
+        (first..).zip(data.chunks_exact_mut(band.frames())).for_each(|(n, row)| band.power(n, row));
+        let exponent = self.likelihood.domain() / 2.0;
+        if exponent != 1.0 {
+            vectorised!(simd => {
+                for value in data {
+                    value.store(power(value.load(simd), exponent));
+                }
+            });
+        }
     }
 }
 
 impl SourceModel for LowRank {
-    type Local = Vec<Lanes>;
+    type Local = Bases;
 
-    fn sums_per_source(&self) -> usize {
-        tiled::sums_length(self.rank, if self.held { &[] } else { &self.activations[0] })
+    fn passes(&self) -> usize {
+        1 + usize::from(self.variances.shares.is_some())
     }
 
-    fn weights(&self, source: usize, _: &Band, bases: &Vec<Lanes>, weights: &mut [Lanes]) {
-        vectorised!(simd => precisions(simd, &bases[self.of(source)], &self.activations[source], weights));
+    fn sums_length(&self, pass: usize) -> usize {
+        if self.is_for_shares(pass) { self.variances.share_sums() } else { self.variances.activation_sums() }
     }
 
-    fn observe(&self, source: usize, power: &[Lanes], bins: usize, bases: &mut Vec<Lanes>, sums: &mut [Lanes]) {
-        let (b, h) = (&mut bases[self.of(source)], &self.activations[source]);
-        if self.held {
-            tiled::update_bases(self.divergence, power, b, h, sums.as_chunks_mut().0);
-        } else {
-            tiled::step_tile(self.divergence, power, bins, b, h, sums);
-        }
-    }
-
-    fn finish(&mut self, sums: &[Lanes], _: usize) {
-        if self.held {
+    fn weights(&self, band: &Band, bases: &Bases, weights: &mut [Lanes], rows: &mut Rows) {
+        if let Likelihood::Gaussian(_) = self.likelihood {
+            for (n, weights) in weights.chunks_exact_mut(band.frames()).enumerate() {
+                let (b, h) = self.variances.factors(n, bases);
+                vectorised!(simd => precisions(simd, &b, h, weights));
+            }
             return;
         }
-        let sums = sums.chunks_exact(self.sums_per_source());
-        for (h, sums) in self.activations.iter_mut().zip(sums) {
-            vectorised!(simd => rule::multiply(simd, self.divergence.exponent(), h, sums.as_chunks().0));
+        let ([powers], p) = (rows.take([weights.len()]), self.likelihood.domain());
+        band.powers(powers);
+        self.variances.model(bases, weights);
+        with_divergence!(self.likelihood, divergence => vectorised!(simd => weigh(simd, divergence, p, powers, weights)));
+    }
+
+    fn observe(&self, pass: usize, band: &Band, bases: &mut Bases, sums: &mut [Lanes], rows: &mut Rows) {
+        for group in self.variances.groups() {
+            let ([data], first) = (rows.take([group.len() * band.frames()]), group.start);
+            self.data(band, first, data);
+            with_divergence!(self.likelihood, divergence => {
+                let terms = &Own { divergence, data, first, band };
+                if self.is_for_shares(pass) {
+                    return self.variances.add_for_shares(bases, band.bins(), terms, sums);
+                }
+                self.variances.update_bases(group.clone(), bases, terms, divergence.exponent());
+                if !self.held {
+                    self.variances.add_for_activations(group, bases, terms, sums);
+                }
+            });
         }
     }
 
-    fn cost(&self, bands: &[Band], bases: &[Vec<Lanes>]) -> f64 {
-        sum_of_terms(self, bands, bases, GaussianTerm)
+    fn finish(&mut self, pass: usize, sums: &[Lanes], _: usize) {
+        if self.is_for_shares(pass) {
+            self.variances.update_shares(sums, self.exponent());
+        } else if !self.held {
+            self.variances.update_activations(sums, self.exponent());
+        }
+    }
+
+    fn cost(&self, bands: &[Band], bases: &[Bases]) -> f64 {
+        let of_band = |rows: &mut Rows, (band, bases): (&Band, &Bases)| {
+            let [data, scales] = rows.take([band.sources * band.frames(); 2]);
+            self.data(band, 0, data);
+            self.variances.model(bases, scales);
+            let (p, bins) = (self.likelihood.domain(), band.bins());
+            let varying = with_divergence!(self.likelihood, divergence => {
+                vectorised!(simd => sum_of_rows(simd, &Misfit(divergence, p), data, scales, bins))
+            });
+            varying + self.likelihood.constant() * (bins * data.len()) as f64
+        };
+        bands.par_iter().zip(bases).map_init(Rows::default, of_band).collect::<Vec<_>>().iter().sum()
+    }
+}
+
+/// `d(v | r) + ln P` in the domain p.
+struct Misfit<D>(D, f64);
+
+impl<D: Divergence> Term for Misfit<D> {
+    #[inline(always)]
+    fn of<S: Simd>(&self, v: Vector<S>, r: Vector<S>) -> Vector<S> {
+        ln(v).mul_add((2.0 / self.1) as f32, self.0.cost(v, r))
     }
 }
 
@@ -91,4 +176,13 @@ fn precisions<S: Simd>(simd: S, bases: &[Lanes], activations: &[Lanes], weights:
         #[inline(always)]
         |r: Vector<S>| r.recip(),
     );
+}
+
+/// Replaces r by phi.
+#[simd]
+fn weigh<S: Simd>(simd: S, divergence: impl Divergence, p: f64, powers: &[Lanes], scales: &mut [Lanes]) {
+    for (scale, own) in scales.iter_mut().zip(powers) {
+        let (r, own) = (scale.load(simd), own.load(simd));
+        scale.store(divergence.terms(power(own, p / 2.0), r)[0] * r / own);
+    }
 }

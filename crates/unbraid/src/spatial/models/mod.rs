@@ -1,12 +1,14 @@
 //! Source models: what makes the bins of one source belong together.
 
+mod diagonal;
 mod guided;
 mod low_rank;
 mod per_bin;
 mod spherical;
 
+pub(crate) use diagonal::Diagonal;
 pub(crate) use guided::Guided;
-pub(crate) use low_rank::LowRank;
+pub(crate) use low_rank::{Likelihood, LowRank};
 pub(crate) use per_bin::PerBin;
 pub use spherical::Distribution;
 pub(crate) use spherical::Spherical;
@@ -15,7 +17,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::Band;
+use super::{Band, Rows};
 use crate::simd::{Lanes, Vector, ln, vectorised};
 
 /// The part of a method that turns output powers P into the weights phi of the covariances.
@@ -25,19 +27,24 @@ pub(crate) trait SourceModel: Sync {
     /// The parameters that belong to one band.
     type Local: Send + Sync;
 
-    /// How many vectors of running sums [`Self::observe`] needs for each source; 0 if the model learns nothing.
-    fn sums_per_source(&self) -> usize {
+    /// The passes over all bands that one update of the model takes.
+    fn passes(&self) -> usize {
+        1
+    }
+
+    /// How many vectors of running sums [`Self::observe`] needs.
+    fn sums_length(&self, _pass: usize) -> usize {
         0
     }
 
-    /// Writes `phi_nft` of one source in one band.
-    fn weights(&self, source: usize, band: &Band, local: &Self::Local, weights: &mut [Lanes]);
+    /// Writes `phi_nft` in one band, a row for each source.
+    fn weights(&self, band: &Band, local: &Self::Local, weights: &mut [Lanes], rows: &mut Rows);
 
-    /// Fits `local` to one source's powers, and adds what its first `bins` bins say about the shared parameters to `sums`.
-    fn observe(&self, _source: usize, _power: &[Lanes], _bins: usize, _local: &mut Self::Local, _sums: &mut [Lanes]) {}
+    /// Fits `local` to a band, and adds what its bins say about the shared parameters to `sums`.
+    fn observe(&self, _pass: usize, _band: &Band, _local: &mut Self::Local, _sums: &mut [Lanes], _rows: &mut Rows) {}
 
-    /// Updates the shared parameters from the sums over all `bins` bins, source after source.
-    fn finish(&mut self, _sums: &[Lanes], _bins: usize) {}
+    /// Updates the shared parameters from the sums over all `bins` bins.
+    fn finish(&mut self, _pass: usize, _sums: &[Lanes], _bins: usize) {}
 
     /// The cost without its determinant term.
     fn cost(&self, bands: &[Band], locals: &[Self::Local]) -> f64;
@@ -45,16 +52,14 @@ pub(crate) trait SourceModel: Sync {
 
 /// `sum_nft term(P, phi)`, for the models whose cost is such a sum.
 fn sum_of_terms<M: SourceModel>(model: &M, bands: &[Band], locals: &[M::Local], term: impl Term) -> f64 {
-    let rows = || [(); 2].map(|()| vec![Lanes::default(); bands[0].frames()]);
-    let of_band = |[power, weights]: &mut [Vec<Lanes>; 2], (band, local): (&Band, _)| -> f64 {
-        let of_source = |source| {
-            band.power(source, power);
-            model.weights(source, band, local, weights);
-            vectorised!(simd => sum_of_row(simd, &term, power, weights, band.bins()))
-        };
-        (0..band.channels()).map(of_source).sum()
+    let of_band = |rows: &mut [Rows; 2], (band, local): (&Band, _)| {
+        let [own, other] = rows;
+        let [powers, weights] = own.take([band.sources * band.frames(); 2]);
+        band.powers(powers);
+        model.weights(band, local, weights, other);
+        vectorised!(simd => sum_of_rows(simd, &term, powers, weights, band.bins()))
     };
-    bands.par_iter().zip(locals).map_init(rows, of_band).collect::<Vec<_>>().iter().sum()
+    bands.par_iter().zip(locals).map_init(Default::default, of_band).collect::<Vec<_>>().iter().sum()
 }
 
 /// One point's share of a cost.
@@ -73,7 +78,7 @@ impl Term for GaussianTerm {
 }
 
 #[simd]
-fn sum_of_row<S: Simd>(simd: S, term: &impl Term, power: &[Lanes], weights: &[Lanes], bins: usize) -> f64 {
+fn sum_of_rows<S: Simd>(simd: S, term: &impl Term, power: &[Lanes], weights: &[Lanes], bins: usize) -> f64 {
     let mut total = 0.0;
     // Short runs keep the rounding of the f32 sums small.
     for (power, weights) in power.chunks(64).zip(weights.chunks(64)) {

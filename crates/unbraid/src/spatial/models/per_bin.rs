@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::{SourceModel, Term, sum_of_terms};
 use crate::simd::{Lanes, Vector, vectorised};
-use crate::spatial::Band;
+use crate::spatial::{Band, Rows};
 
 /// Every point is Laplace and independent of all others: `phi = 1 / sqrt(P)`, at a cost of `2 sum sqrt(P)`.
 ///
@@ -14,8 +14,8 @@ pub(crate) struct PerBin;
 impl SourceModel for PerBin {
     type Local = ();
 
-    fn weights(&self, source: usize, band: &Band, _: &(), weights: &mut [Lanes]) {
-        band.power(source, weights);
+    fn weights(&self, band: &Band, _: &(), weights: &mut [Lanes], _: &mut Rows) {
+        band.powers(weights);
         vectorised!(simd => {
             for weight in weights {
                 weight.store(weight.load(simd).sqrt().recip());

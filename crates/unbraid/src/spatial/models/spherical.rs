@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::SourceModel;
 use crate::simd::{LANES, Lanes, Vector, transpose, vectorised};
-use crate::spatial::Band;
+use crate::spatial::{Band, Rows};
 
 /// The distribution that AuxIVA assumes for a frame of one source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,46 +38,54 @@ pub(crate) struct Spherical {
 }
 
 impl Spherical {
-    pub fn new(distribution: Distribution, sources: usize, frames: usize) -> Self {
+    pub fn new(distribution: Distribution, bands: &[Band]) -> Self {
+        let (sources, frames) = (bands[0].sources, bands[0].frames());
         Self { distribution, weights: vec![1.0; sources * frames], frames }
+    }
+
+    fn runs(&self) -> usize {
+        self.frames.div_ceil(LANES)
     }
 }
 
 impl SourceModel for Spherical {
     type Local = ();
 
-    fn sums_per_source(&self) -> usize {
-        self.frames.div_ceil(LANES)
+    fn sums_length(&self, _: usize) -> usize {
+        self.weights.len() / self.frames * self.runs()
     }
 
-    fn weights(&self, source: usize, _: &Band, _: &(), weights: &mut [Lanes]) {
-        let row = &self.weights[source * self.frames..];
+    fn weights(&self, _: &Band, _: &(), weights: &mut [Lanes], _: &mut Rows) {
         vectorised!(simd => {
-            for (weight, &phi) in weights.iter_mut().zip(row) {
+            for (weight, &phi) in weights.iter_mut().zip(&self.weights) {
                 weight.store(Vector::splat(simd, phi));
             }
         });
     }
 
-    fn observe(&self, _: usize, power: &[Lanes], bins: usize, _: &mut (), sums: &mut [Lanes]) {
-        vectorised!(simd => add_bins(simd, power, bins, sums));
+    fn observe(&self, _: usize, band: &Band, _: &mut (), sums: &mut [Lanes], rows: &mut Rows) {
+        let [power] = rows.take([self.frames]);
+        for (source, sums) in sums.chunks_exact_mut(self.runs()).enumerate() {
+            band.power(source, power);
+            vectorised!(simd => add_bins(simd, power, band.bins(), sums));
+        }
     }
 
-    fn finish(&mut self, sums: &[Lanes], bins: usize) {
-        let (distribution, runs) = (self.distribution, self.sums_per_source());
+    fn finish(&mut self, _: usize, sums: &[Lanes], bins: usize) {
+        let (distribution, runs) = (self.distribution, self.runs());
         for (weights, sums) in self.weights.chunks_exact_mut(self.frames).zip(sums.chunks_exact(runs)) {
             weights.iter_mut().zip(distribution.scales(sums, bins)).for_each(|(phi, r)| *phi = r.recip() as f32);
         }
     }
 
     fn cost(&self, bands: &[Band], _: &[()]) -> f64 {
-        let bins = bands.iter().map(Band::bins).sum();
+        let bins = Band::all_bins(bands);
         let of_source = |source| -> f64 {
             let mut power = vec![Lanes::default(); self.frames];
-            let mut sums = vec![Lanes::default(); self.sums_per_source()];
+            let mut sums = vec![Lanes::default(); self.runs()];
             for band in bands {
                 band.power(source, &mut power);
-                self.observe(source, &power, band.bins(), &mut (), &mut sums);
+                vectorised!(simd => add_bins(simd, &power, band.bins(), &mut sums));
             }
             let scales = self.distribution.scales(&sums, bins).take(self.frames);
             match self.distribution {
@@ -85,7 +93,7 @@ impl SourceModel for Spherical {
                 Distribution::Gaussian => bins as f64 * scales.map(f64::ln).sum::<f64>(),
             }
         };
-        (0..bands[0].channels()).into_par_iter().map(of_source).collect::<Vec<_>>().iter().sum()
+        (0..bands[0].sources).into_par_iter().map(of_source).collect::<Vec<_>>().iter().sum()
     }
 }
 

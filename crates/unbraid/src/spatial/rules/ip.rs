@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::background;
 use crate::simd::{Cholesky, ComplexLanes, Matrix};
 use crate::spatial::Covariances;
 
@@ -12,9 +13,13 @@ pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &m
     let mut w = Matrix::<S, CAP>::identity(simd, v.channels());
     let mut a = w;
     let m = w.size();
-    for n in 0..m {
+    for n in 0..v.sources().min(m) {
         let factor = Cholesky::new(v.of::<S, CAP>(simd, n));
         w[n] = factor.unit_row(factor.forward(a.column(n)));
+        if v.sources() < m {
+            a = background::refit(simd, v, &mut w);
+            continue;
+        }
 
         // With c = w_n^H A, the new inverse has columns a_j - a_n c_j / c_n. Only those after n are needed again.
         let c = a.combine(&w[n]);

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
+use super::background;
 use crate::simd::{Cholesky, Complex, ComplexLanes, Matrix, Vector};
 use crate::spatial::Covariances;
 
@@ -15,10 +16,11 @@ pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &m
     let mut w = Matrix::<S, CAP>::identity(simd, v.channels());
     let mut a = w;
     let m = w.size();
-    let pairs = if m == 2 { 1 } else { m };
+    let sources = v.sources().min(m);
+    let pairs = if sources == 2 { 1 } else { sources };
     let mut of_j = Cholesky::new(v.of::<S, CAP>(simd, 0));
     for n in 0..pairs {
-        let j = (n + 1) % m;
+        let j = (n + 1) % sources;
         let of_n = std::mem::replace(&mut of_j, Cholesky::new(v.of::<S, CAP>(simd, j)));
 
         // Change the basis B so that Z_j = I, by Gram-Schmidt, which is kinder to rounding than forming Z_j.
@@ -40,7 +42,9 @@ pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &m
             e[i] = (f[i] * h1.conj()).plus(e[i], -h2.conj());
         }
         (w[n], w[j]) = (of_n.unit_row(p), of_j.unit_row(e));
-        if n + 1 < pairs {
+        if sources < m {
+            a = background::refit(simd, v, &mut w);
+        } else if n + 1 < pairs {
             follow(&mut a, &w, n, j);
         }
     }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::simd::{ComplexLanes, Matrix};
+use crate::simd::{Complex, ComplexLanes, Matrix, Vector};
 use crate::spatial::Covariances;
 
 /// For each n in turn, with `d_j = w_n^H V_j w_n`: every other row j loses `w_j^H V_j w_n / d_j` times row n, and row n
@@ -15,26 +15,35 @@ pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &m
     for n in 0..m {
         let row = w[n];
         for j in 0..m {
-            let v = v.of::<S, CAP>(simd, j);
-            let weighted = v.combine(&row);
-            // d is held above the rounding error of its own terms.
-            let mut terms = v[0][0].re * row[0].power();
-            for i in 1..m {
-                terms += v[i][i].re * row[i].power();
-            }
-            let d = w.inner(&row, &weighted).re.max(terms * f32::EPSILON);
+            let (d, share) = steering(&v.of::<S, CAP>(simd, j), &row, &w[j]);
             if j == n {
                 let scale = d.sqrt().recip();
                 for i in 0..m {
                     w[n][i] = row[i] * scale;
                 }
             } else {
-                let share = -(w.inner(&weighted, &w[j]) * d.recip());
                 for i in 0..m {
-                    w[j][i] = w[j][i].plus(share, row[i]);
+                    w[j][i] = w[j][i].plus(-share, row[i]);
                 }
             }
         }
     }
     w.store(out);
+}
+
+/// `d_j` and `w_j^H V_j w_n / d_j`, from `V_j` and rows n and j.
+#[inline(always)]
+pub(super) fn steering<S: Simd, const CAP: usize>(
+    v: &Matrix<S, CAP>,
+    row: &[Complex<S>; CAP],
+    other: &[Complex<S>; CAP],
+) -> (Vector<S>, Complex<S>) {
+    let weighted = v.combine(row);
+    // d is held above the rounding error of its own terms.
+    let mut terms = v[0][0].re * row[0].power();
+    for i in 1..v.size() {
+        terms += v[i][i].re * row[i].power();
+    }
+    let d = v.inner(row, &weighted).re.max(terms * f32::EPSILON);
+    (d, v.inner(&weighted, other) * d.recip())
 }

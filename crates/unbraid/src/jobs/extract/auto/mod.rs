@@ -1,7 +1,7 @@
 //! The default extraction. `docs/extract.md` gives the reasons for its steps.
 //!
 //! Each block of some seconds is fitted on its own, on bands that follow pitch. The bases then adapt to the block at
-//! full resolution, and mask it.
+//! full resolution, and mask it. With several microphones, their [`directions`] may then improve on that.
 
 mod atoms;
 mod coherence;
@@ -13,11 +13,12 @@ use rayon::prelude::*;
 use self::atoms::Atoms;
 use self::fit::{Fitted, ITERATIONS, fit};
 use super::{Channels, Job, split};
-use crate::Result;
 use crate::context::Stage;
 use crate::factor::{Data, Factor, Factors, refit};
+use crate::jobs::separate::directions;
 use crate::random::Random;
 use crate::signal::{Bands, Blocks, Excerpt};
+use crate::{Audio, Result};
 
 /// The longest block and the overlap of two, in frames: about 13 s and 0.8 s. The free bases can cover so much music.
 const BLOCK: usize = 400;
@@ -95,7 +96,12 @@ impl Work<'_> {
         let summed =
             |sum: Vec<Factors>, more: Vec<Factors>| sum.iter().zip(more).map(|(sum, more)| sum.beside(&more)).collect();
         let parts = parts.into_iter().reduce(summed).expect("there is a fit");
-        Ok(job.parts(&excerpt, range.start, &parts, MASK_EXPONENT))
+        let parts = job.parts(&excerpt, range.start, &parts, MASK_EXPONENT);
+        if job.audio.channels() == 1 {
+            return Ok(parts);
+        }
+        let block = Audio::new(job.audio.samples().slice(s![.., range]).to_owned(), job.audio.rate())?;
+        directions::improve(&block, job.dictionaries, parts, job.options.seed, &job.context.unreported())
     }
 
     /// The model of each part at full resolution. With the activations held, the bases take on the block's own tuning

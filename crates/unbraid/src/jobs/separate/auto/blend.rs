@@ -51,9 +51,9 @@ impl Blend {
 ///
 /// Sources seldom share a point of the spectrogram, so the cleanest separation has the least overlap. Unlike a model's
 /// cost, it compares different windows. It is 0 if one output takes everything, so it can only judge real demixings.
-pub(super) fn overlap(stft: &Stft, sources: &Sources) -> f64 {
+pub(super) fn overlap(stft: &Stft, sources: &[impl AsRef<[f32]> + Sync]) -> f64 {
     // Every second frame is enough for one number.
-    let frames = Vec::from_iter((0..stft.frames(sources[0].len())).step_by(2));
+    let frames = Vec::from_iter((0..stft.frames(sources[0].as_ref().len())).step_by(2));
     let sums = all_norms(&stft.analyse_part(sources, 0..stft.bins(), &frames));
     let [apart, together] = [0, 1].map(|side| sums.iter().map(|sums| sums[side].total(LANES)).sum::<f64>());
     apart / together - 1.0

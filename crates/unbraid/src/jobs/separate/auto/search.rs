@@ -9,10 +9,9 @@ use rayon::prelude::*;
 use super::blend::{self, Blend};
 use super::{Scale, Sources, mask, pauses};
 use crate::context::Stage;
-use crate::factor::ItakuraSaito;
 use crate::random::Random;
-use crate::signal::sum_over;
-use crate::spatial::{Band, Demixer, Directions, Guided, LowRank, PerBin, align, images};
+use crate::signal::{energy, sum_over};
+use crate::spatial::{Band, Demixer, Directions, Guided, LowRank, PerBin, align, images, spare};
 use crate::{Result, Stft, Update, pairing};
 
 /// The windows that can be tried, in milliseconds.
@@ -20,8 +19,8 @@ const WINDOWS: [f64; 6] = [64.0, 128.0, 256.0, 512.0, 1024.0, 2048.0];
 /// The place of the one to start from.
 const MIDDLE: usize = 3;
 
-/// A window is tried only if the recording gives it this many frames for each microphone.
-const LEAST_FRAMES: f64 = 7.6;
+/// A window is tried only if the recording gives it this many frames for each source.
+const LEAST_FRAMES: f64 = 12.0;
 /// A third, longer window needs this many, and the second must have left at most this share of the first one's overlap.
 const LEAST_FRAMES_TO_CLIMB: f64 = 20.0;
 const CLEAR_GAIN: f64 = 0.95;
@@ -36,8 +35,9 @@ const GUIDED: usize = 4;
 const LEARNING: usize = 10;
 const AFTER_ICA: usize = 25;
 const AFTER_GUIDED: usize = 15;
-/// The steps of a search over three windows. Most end after two.
-pub(super) const STEPS: usize = ICA + LEARNING + AFTER_ICA + 2 * (GUIDED + LEARNING + AFTER_GUIDED);
+/// The steps of the first window, and of a search over three. Most end after two.
+pub(super) const FIRST_STEPS: usize = ICA + LEARNING + AFTER_ICA;
+pub(super) const STEPS: usize = FIRST_STEPS + 2 * (GUIDED + LEARNING + AFTER_GUIDED);
 
 /// A linear separation.
 pub(super) struct Candidate {
@@ -57,6 +57,9 @@ impl Candidate {
 struct Search<'a> {
     mixture: &'a [Vec<f32>],
     mics: &'a [Vec<f32>],
+    sources: usize,
+    /// The samples outside the pauses.
+    sounding: usize,
     scale: Scale,
     random: &'a mut Random,
     stage: &'a Stage<'a>,
@@ -70,45 +73,83 @@ pub(super) fn shortest(scale: Scale, channels: usize) -> usize {
     2 * channels * scale.size(WINDOWS[1])
 }
 
-/// The best candidates, best first.
+/// The best candidates, best first. A `hint` is a rough estimate of all sources from elsewhere, to start from.
 pub(super) fn run(
     mixture: &[Vec<f32>],
-    mics: &[Vec<f32>],
+    (mics, sources): (&[Vec<f32>], usize),
+    hint: Option<&Sources>,
     scale: Scale,
     random: &mut Random,
     stage: &Stage,
 ) -> Result<Vec<Candidate>> {
-    let short = scale.stft(WINDOWS[0]);
-    let sounding = pauses::sounding(mixture, &short).len() * short.hop();
-    let frames_per_mic = |window: usize| (4 * sounding) as f64 / (mixture.len() * scale.size(WINDOWS[window])) as f64;
-    let first = (0..=MIDDLE).rfind(|&window| frames_per_mic(window + 1) >= LEAST_FRAMES).unwrap_or(0);
-
-    let mut search = Search { mixture, mics, scale, random, stage, directions: None, candidates: Vec::new() };
-    let (mut shorter, mut longer) = (search.try_window(first)?, search.try_window(first + 1)?);
-    if longer < CLEAR_GAIN * shorter && frames_per_mic(first + 2) >= LEAST_FRAMES_TO_CLIMB {
-        search.try_window(first + 2)?;
+    let mut search = Search::new(mixture, (mics, sources), scale, random, stage);
+    let first = search.first_window();
+    let mut shorter = search.try_window(first, hint)?;
+    let mut longer = search.try_guided(first + 1)?;
+    if longer < CLEAR_GAIN * shorter && search.frames_per_source(first + 2) >= LEAST_FRAMES_TO_CLIMB {
+        search.try_guided(first + 2)?;
     }
     for window in (0..first).rev() {
         if longer <= shorter {
             break;
         }
-        (shorter, longer) = (search.try_window(window)?, shorter);
+        (shorter, longer) = (search.try_guided(window)?, shorter);
     }
     Ok(search.candidates)
 }
 
-impl Search<'_> {
-    /// Makes this window's candidates, and returns their least overlap.
-    fn try_window(&mut self, window: usize) -> Result<f64> {
+/// The sources at the first microphone, from the search's first window alone.
+pub(super) fn first_only(
+    mixture: &[Vec<f32>],
+    sources: usize,
+    scale: Scale,
+    random: &mut Random,
+    stage: &Stage,
+) -> Result<Sources> {
+    let mics = [vec![1.0]];
+    let mut search = Search::new(mixture, (&mics, sources), scale, random, stage);
+    search.try_window(search.first_window(), None)?;
+    Ok(search.candidates.swap_remove(0).heard.swap_remove(0))
+}
+
+impl<'a> Search<'a> {
+    fn new(
+        mixture: &'a [Vec<f32>],
+        (mics, sources): (&'a [Vec<f32>], usize),
+        scale: Scale,
+        random: &'a mut Random,
+        stage: &'a Stage<'a>,
+    ) -> Self {
+        let short = scale.stft(WINDOWS[0]);
+        let sounding = pauses::sounding(mixture, &short).len() * short.hop();
+        Self { mixture, mics, sources, sounding, scale, random, stage, directions: None, candidates: Vec::new() }
+    }
+
+    fn frames_per_source(&self, window: usize) -> f64 {
+        (4 * self.sounding) as f64 / (self.sources * self.scale.size(WINDOWS[window])) as f64
+    }
+
+    fn first_window(&self) -> usize {
+        (0..=MIDDLE).rfind(|&window| self.frames_per_source(window + 1) >= LEAST_FRAMES).unwrap_or(0)
+    }
+
+    fn try_guided(&mut self, window: usize) -> Result<f64> {
+        let guide = self.guide();
+        self.try_window(window, Some(&guide))
+    }
+
+    /// Makes this window's candidates, blindly or from estimates of the sources, and returns their least overlap.
+    fn try_window(&mut self, window: usize, guide: Option<&Sources>) -> Result<f64> {
         let (stft, stage) = (&self.scale.stft(WINDOWS[window]), self.stage);
         let spacing = self.scale.rate / stft.size() as f64;
         let frames = pauses::frames_to_fit(self.mixture, stft);
         let analyse = |signals: &[Vec<f32>]| stft.analyse_part(signals, 0..stft.bins(), &frames);
-        let guide = self.guide().map(|guide| Guided::weights(analyse(&guide)));
+        let guide = guide.map(|guide| Guided::weights(analyse(guide)));
         let mut bands = Band::start(analyse(self.mixture));
 
         let (iterations, guided_overlap) = if let Some(mut weights) = guide {
-            // For two sources, one sweep reaches the minimum.
+            spare::begin(&mut bands, self.sources);
+            // With two microphones, one sweep reaches the minimum.
             let sweeps = if self.mixture.len() == 2 { 1 } else { GUIDED };
             Demixer { bands: &mut bands, locals: &mut weights, model: &mut Guided, stage }
                 .steer(Update::Ip2, sweeps)?;
@@ -116,13 +157,14 @@ impl Search<'_> {
             (AFTER_GUIDED, self.keep(bands.clone(), window, stft))
         } else {
             let locals = &mut vec![(); bands.len()];
-            Demixer { bands: &mut bands, locals, model: &mut PerBin, stage }.steer(Update::Ip2, ICA)?;
+            let ica = |bands: &mut [Band]| Demixer { bands, locals, model: &mut PerBin, stage }.steer(Update::Ip2, ICA);
+            spare::within_principal(&mut bands, self.sources, ica)?;
             self.directions = Some(align(&mut bands, spacing, None));
             (AFTER_ICA, f64::INFINITY)
         };
 
         bands.par_iter_mut().for_each(Band::normalise);
-        let (mut model, mut bases) = LowRank::random(&bands, BASES, ItakuraSaito { long_steps: true }, self.random);
+        let (mut model, mut bases) = LowRank::quick(&bands, BASES, self.random);
         let mut demixer = Demixer { bands: &mut bands, locals: &mut bases, model: &mut model, stage };
         demixer.learn(LEARNING)?;
         demixer.iterate(Update::Ip2, iterations)?;
@@ -131,15 +173,14 @@ impl Search<'_> {
     }
 
     /// The best estimate so far, masked.
-    fn guide(&self) -> Option<Sources> {
+    fn guide(&self) -> Sources {
         let stft = self.scale.stft(blend::WINDOW);
         let mut guide = match &self.candidates[..] {
-            [] => return None,
             [only] => stft.analyse(&only.heard[0]),
             several => Blend::of(&stft, several.iter().map(|candidate| &candidate.heard[0])).sources,
         };
         mask::by_power(&mut guide, 0.7);
-        Some(stft.synthesise(&guide, self.mixture[0].len()))
+        stft.synthesise(&guide, self.mixture[0].len())
     }
 
     /// Adds the separation that `bands` give to the candidates, drops the worst, and returns the new one's overlap.
@@ -152,9 +193,7 @@ impl Search<'_> {
         let mut heard: Vec<Sources> = images(bands, self.mics).map(|images| stft.synthesise(&images, length)).collect();
         if let Some(best) = self.candidates.first() {
             let order = matching(&best.heard[0], &heard[0]);
-            for sources in &mut heard {
-                *sources = order.iter().map(|&source| std::mem::take(&mut sources[source])).collect();
-            }
+            reorder(&mut heard, &order);
         }
         let overlap = blend::overlap(&self.scale.stft(blend::WINDOW), &heard[0]);
         let place = self.candidates.partition_point(|other| other.overlap <= overlap);
@@ -164,9 +203,16 @@ impl Search<'_> {
     }
 }
 
+/// Puts the sources in this order at every microphone.
+pub(super) fn reorder(heard: &mut [Sources], order: &[usize]) {
+    for sources in heard {
+        *sources = order.iter().map(|&source| std::mem::take(&mut sources[source])).collect();
+    }
+}
+
 /// For each of the `known` sources, the one of `found` that is most like it.
-fn matching(known: &Sources, found: &Sources) -> Vec<usize> {
-    let likeness = |a: &[f32], b: &[f32]| sum_over(a, b, |x, y| x * y) / a.len() as f64;
+pub(super) fn matching(known: &[Vec<f32>], found: &Sources) -> Vec<usize> {
+    let likeness = |a: &[f32], b: &[f32]| sum_over(a, b, |x, y| x * y) / (energy(a) * energy(b)).sqrt();
     let table: Vec<f64> = known.par_iter().flat_map_iter(|a| found.iter().map(move |b| likeness(a, b))).collect();
     pairing::best(known.len(), &table)
 }

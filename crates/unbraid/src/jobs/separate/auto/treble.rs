@@ -1,17 +1,17 @@
 //! The spectrum above the search's range.
 //!
 //! It holds little of the energy and most of the bins, so it would cost the search much time and outvote the bins that
-//! matter. It is separated afterwards, by ILRMA with the activations that each source has in the octave below.
+//! matter. It is separated afterwards, by ILRMA with the activations that each source has in the octave below, or
+//! with too few microphones for that, by clustering with those sources as the prior.
 
 use rayon::prelude::*;
 
-use super::{Job, Scale, Sources, mask};
+use super::{Job, Scale, Sources, mask, soft};
 use crate::context::Stage;
-use crate::factor::ItakuraSaito;
 use crate::random::Random;
 use crate::signal::Tiles;
 use crate::simd::{LANES, Lanes};
-use crate::spatial::{Band, Demixer, LowRank, images};
+use crate::spatial::{Band, Demixer, LowRank, images, spare};
 use crate::{Result, Stft, Update};
 
 const BASES: usize = 12;
@@ -47,27 +47,20 @@ pub(super) fn restore(
 ) -> Result<Vec<Sources>> {
     // The last sixteenth of the search's range is left out, since resampling has blurred it.
     let seam = narrow.bins() * 15 / 16 / LANES;
-    let mut below = Band::start(Tiles(narrow.analyse(&found[0]).0.drain(seam / 2..seam).collect()));
-    let (mut model, mut bases) = LowRank::random(&below, BASES, ItakuraSaito { long_steps: true }, random);
-    Demixer { bands: &mut below, locals: &mut bases, model: &mut model, stage }.learn(LEARNING)?;
-    drop(below);
-    model.held = true;
-    let mean = |k: usize| bases.iter().map(|band| band[k].total(LANES)).sum::<f64>() / (LANES * bases.len()) as f64;
-    let start: Vec<_> = (0..bases[0].len()).map(|k| Lanes::splat(mean(k) as f32)).collect();
-
+    let below = Tiles(narrow.analyse(&found[0]).0.drain(seam / 2..seam).collect());
     let wide = scale.widen(narrow);
     let frames = Vec::from_iter(0..wide.frames(job.audio.len()));
-    let mixture = wide.analyse_part(&job.channels.normalised(job.audio), seam * LANES..wide.bins(), &frames);
-    let mut bands = Band::start(mixture);
-    let mut bases = vec![start; bands.len()];
-    let mut demixer = Demixer { bands: &mut bands, locals: &mut bases, model: &mut model, stage };
-    demixer.steer(Update::Ip2, STEERING)?;
-    demixer.learn(FITTING)?;
-    demixer.iterate(Update::Ip2, REFINING)?;
-    drop(bases);
+    let mut bands = Band::start(wide.analyse_part(&job.mixture(), seam * LANES..wide.bins(), &frames));
+    let is_linear = job.sources <= bands[0].channels();
+    let trebles: Box<dyn Iterator<Item = Tiles>> = if is_linear {
+        demix(&mut bands, below, random, stage)?;
+        Box::new(images(bands, &job.mics))
+    } else {
+        Box::new(soft::follow(bands, &below, &job.mics).into_iter())
+    };
 
     let complete = |(mut treble, found): (Tiles, Sources)| {
-        if masked {
+        if masked && is_linear {
             mask::by_power(&mut treble, 0.5);
         }
         let mut tiles = narrow.analyse_part(&found, 0..seam * LANES, &frames);
@@ -76,5 +69,23 @@ pub(super) fn restore(
         tiles.0.extend(treble.0);
         wide.synthesise(&tiles, job.audio.len())
     };
-    Ok(images(bands, &job.mics).zip(found).map(complete).collect())
+    Ok(trebles.zip(found).map(complete).collect())
+}
+
+/// ILRMA on fresh bands, with the activations of the sources `below` them.
+fn demix(bands: &mut [Band], below: Tiles, random: &mut Random, stage: &Stage) -> Result<()> {
+    spare::begin(bands, below.channels());
+    let mut below = Band::start(below);
+    let (mut model, mut bases) = LowRank::quick(&below, BASES, random);
+    Demixer { bands: &mut below, locals: &mut bases, model: &mut model, stage }.learn(LEARNING)?;
+    drop(below);
+    model.held = true;
+    let mean = |k: usize| bases.iter().map(|band| band[k].total(LANES)).sum::<f64>() / (LANES * bases.len()) as f64;
+    let start: Vec<_> = (0..bases[0].len()).map(|k| Lanes::splat(mean(k) as f32)).collect();
+
+    let locals = &mut vec![start; bands.len()];
+    let mut demixer = Demixer { bands, locals, model: &mut model, stage };
+    demixer.steer(Update::Ip2, STEERING)?;
+    demixer.learn(FITTING)?;
+    demixer.iterate(Update::Ip2, REFINING)
 }
