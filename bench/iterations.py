@@ -6,6 +6,8 @@ Each time is the difference between a short and a longer run, so it leaves out r
 
 import sys
 import tempfile
+import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,17 +23,34 @@ from scipy.signal import stft
 from ssspy.bss.fdica import AuxLaplaceFDICA
 from ssspy.bss.ilrma import GGDILRMA, TILRMA, GaussILRMA
 from ssspy.bss.iva import AuxLaplaceIVA
-from ssspy.bss.mnmf import FastGaussMNMF, GaussMNMF
+from ssspy.bss.mnmf import GaussMNMF
 
 RATE, WINDOW, BASES = 16000, 4096, 10
 SIZES = [(2, 14), (4, 7), (8, 5)]
 """Microphones and seconds."""
-Peer = Callable[[Any, int], object]
-"""Runs so many iterations on a spectrogram of shape (channels, bins, frames)."""
+Peer = Callable[[Any], float]
+"""The seconds of one iteration on a spectrogram of shape (channels, bins, frames)."""
+
+
+def each(run: Callable[[int], object], added: int) -> float:
+    """The seconds that one more iteration takes."""
+    short, long = (seconds(partial(run, count), runs=3) for count in (1, 1 + added))
+    return (long - short) / added
+
+
+def by_difference(method: Callable[[Any, int], object], added: int) -> Peer:
+    return lambda x: each(partial(method, x), added)
 
 
 def ssspy(method: Any, *arguments: object, **options: object) -> Peer:
-    return lambda x, count: method(*arguments, record_loss=False, **options)(x, n_iter=count)
+    """It reports each iteration, and gets the time of the faster of two."""
+
+    def timed(x: Any) -> float:
+        ends = []
+        method(*arguments, record_loss=False, callbacks=lambda _: ends.append(time.perf_counter()), **options)(x, 2)
+        return float(np.diff(ends).min())
+
+    return timed
 
 
 def overiva_of_torchiva(x: Any, count: int) -> object:
@@ -51,16 +70,13 @@ def fastmnmf2_of_pyroomacoustics(x: Any, count: int) -> object:
 class Row:
     options: str
     peers: dict[str, Peer] = field(default_factory=dict)
-    counts: tuple[int, int] = (100, 3)
-    """How many iterations the longer run adds: for unbraid, and for a peer."""
+    added: int = 100
+    """The iterations that unbraid's longer run adds."""
 
 
 LOW_RANK = f"--bases {BASES} --update ip"
 ROWS = [
-    Row(
-        f"ilrma --partition {LOW_RANK}",
-        {"ssspy": lambda x, count: ssspy(GaussILRMA, BASES * len(x), partitioning=True)(x, count)},
-    ),
+    Row(f"ilrma --partition {LOW_RANK}", {"ssspy": lambda x: ssspy(GaussILRMA, BASES * len(x), partitioning=True)(x)}),
     Row(f"ilrma --domain 1 {LOW_RANK}", {"ssspy": ssspy(GaussILRMA, BASES, domain=1)}),
     Row(f"ilrma --shape 1.5 {LOW_RANK}", {"ssspy": ssspy(GGDILRMA, BASES, beta=1.5)}),
     Row(f"t-ilrma --start random {LOW_RANK}", {"ssspy": ssspy(TILRMA, BASES, dof=4, domain=1)}),
@@ -68,22 +84,17 @@ ROWS = [
     Row("iva --update ipa", {"ssspy": ssspy(AuxLaplaceIVA, "IPA")}),
     Row(
         "iva --update ip --sources HALF",
-        {"pyroomacoustics": overiva_of_pyroomacoustics, "torchiva": overiva_of_torchiva},
-        (200, 10),
+        {
+            "pyroomacoustics": by_difference(overiva_of_pyroomacoustics, 10),
+            "torchiva": by_difference(overiva_of_torchiva, 20),
+        },
+        added=500,
     ),
     Row("fdica --update ip --solver direction", {"ssspy": ssspy(AuxLaplaceFDICA, permutation_alignment=False)}),
-    Row(
-        f"fastmnmf {LOW_RANK}", {"pyroomacoustics": fastmnmf2_of_pyroomacoustics, "ssspy": ssspy(FastGaussMNMF, BASES)}
-    ),
-    Row(f"mnmf --start random --partition=false --bases {BASES}", {"ssspy": ssspy(GaussMNMF, BASES)}, (20, 1)),
-    Row(f"em-mnmf --start random --bases {BASES}", counts=(20, 0)),
+    Row(f"fastmnmf {LOW_RANK}", {"pyroomacoustics": by_difference(fastmnmf2_of_pyroomacoustics, 4)}),
+    Row(f"mnmf --start random --partition=false --bases {BASES}", {"ssspy": ssspy(GaussMNMF, BASES)}, added=20),
+    Row(f"em-mnmf --start random --bases {BASES}", added=20),
 ]
-
-
-def each(run: Callable[[int], object], added: int, runs: int) -> float:
-    """Milliseconds for one iteration."""
-    short, long = (seconds(partial(run, count), runs) for count in (1, 1 + added))
-    return 1000 * (long - short) / added
 
 
 def cell(row: Row, mix: Signals, folder: Path) -> str:
@@ -93,19 +104,16 @@ def cell(row: Row, mix: Signals, folder: Path) -> str:
     def command(count: int) -> None:
         unbraid("separate", folder / "mix.flac", "-fo", folder, "--iterations", count, "--method", *options)
 
-    own = each(command, row.counts[0], runs=3)
-    x = stft(mix, nperseg=WINDOW, noverlap=WINDOW * 3 // 4)[2]
-    times = {
-        name: each(partial(peer, np.ascontiguousarray(x / x.std())), row.counts[1], 1)
-        for name, peer in row.peers.items()
-    }
+    own, x = each(command, row.added), stft(mix, nperseg=WINDOW, noverlap=WINDOW * 3 // 4)[2]
+    times = {name: peer(np.ascontiguousarray(x / x.std())) for name, peer in row.peers.items()}
     if not times:
-        return f"{own:.2f} ms"
+        return f"{1000 * own:.2f} ms"
     fastest = min(times, key=times.__getitem__)
-    return f"{own:.2f} ms, {times[fastest] / own:.0f}x {fastest}"
+    return f"{1000 * own:.2f} ms, {times[fastest] / own:.0f}x {fastest}"
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # of ssspy's single Newton step in IPA
     overiva_of_torchiva(np.random.default_rng(0).random((2, 9, 40)), 1)  # starts torch up
     print(
         "| `--method` |", " | ".join(f"{mics} mics, {duration} s" for mics, duration in SIZES), "|\n" + "|---" * 4 + "|"

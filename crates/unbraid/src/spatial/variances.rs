@@ -154,23 +154,36 @@ impl Variances {
         sums
     }
 
+    /// The working memory that [`Self::update_bases`] needs.
+    pub fn room(&self) -> usize {
+        2 * self.ranks.iter().max().expect("there are sources")
+    }
+
     /// Updates the bases of one of the [`Self::groups`] in one band.
-    pub fn update_bases(&self, group: Range<usize>, bases: &mut [Lanes], terms: &dyn Terms, exponent: f64) {
-        if group.start < self.known {
+    pub fn update_bases(
+        &self,
+        group: Range<usize>,
+        bases: &mut [Lanes],
+        terms: &dyn Terms,
+        exponent: f64,
+        room: &mut [Lanes],
+    ) {
+        let (first, place) = (group.start, self.place(group.start));
+        if first < self.known {
             return;
         }
-        let sums = match &self.shares {
-            None => self.sums_for_bases(group.start, bases, terms),
+        let sums = &mut room.as_chunks_mut().0[..place.len()];
+        sums.fill(Pair::default());
+        match &self.shares {
+            None => terms.for_bases(first, &bases[place.clone()], &self.activations[first], sums),
             Some(shares) => {
-                let mut totals = vec![Pair::default(); bases.len()];
-                for n in group.clone() {
+                for n in group {
                     let shares: Vec<Lanes> = shares[n].iter().map(|&share| Lanes::splat(share)).collect();
-                    add_products(&mut totals, &self.sums_for_bases(n, bases, terms), &shares, LANES);
+                    add_products(sums, &self.sums_for_bases(n, bases, terms), &shares, LANES);
                 }
-                totals
             }
-        };
-        vectorised!(simd => rule::multiply(simd, exponent, &mut bases[self.place(group.start)], &sums));
+        }
+        vectorised!(simd => rule::multiply(simd, exponent, &mut bases[place], sums));
     }
 
     /// The vectors that [`Self::add_for_activations`] adds to.

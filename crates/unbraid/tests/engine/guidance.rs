@@ -101,12 +101,14 @@ fn a_swap_repairs_a_band_that_iterating_would_keep() {
     let x = stft.forward(Scene::new(2, 6.0, RATE, 0.02).mix.samples()).unwrap();
     let good = fit(&x, &Given::default());
     let (mut demixing, mut bases) = (good.demixing.unwrap(), good.bases.unwrap());
-    let (rows, spectra) = (demixing.slice(s![..130, ..;-1, ..]).to_owned(), bases.slice(s![..;-1, ..130, ..]).to_owned());
+    let (rows, spectra) =
+        (demixing.slice(s![..130, ..;-1, ..]).to_owned(), bases.slice(s![..;-1, ..130, ..]).to_owned());
     demixing.slice_mut(s![..130, .., ..]).assign(&rows);
     bases.slice_mut(s![.., ..130, ..]).assign(&spectra);
     let swap = [Hint::Swap { sources: [0, 1], bins: 0..130 }];
     let [kept, repaired] = [&[], &swap[..]].map(|hints| {
-        let given = with!(Given::default(), demixing = Some(demixing.view()), bases = Some(bases.view()), hints = hints);
+        let given =
+            with!(Given::default(), demixing = Some(demixing.view()), bases = Some(bases.view()), hints = hints);
         relative_error(&fit(&x, &given).sources, &good.sources)
     });
     assert!(kept > 0.3 && repaired < 0.1, "{kept} {repaired}");

@@ -28,7 +28,7 @@ impl FullRank {
     fn pass(&mut self, pass: Pass, length: usize) -> Vec<Lanes> {
         let (variances, size) = (&self.variances, self.variances.sources() * self.bands[0].frames());
         let visit = |rows: &mut Rows, band: &mut Band, (bases, field): &mut (Bases, Field), sums: &mut [Lanes]| {
-            let [scales, upper, lower] = rows.take([size; 3]);
+            let [scales, upper, lower, room] = rows.take([size, size, size, variances.room()]);
             variances.model(bases, scales);
             if pass == Pass::Covariances {
                 field.update(&band.outputs, scales);
@@ -39,7 +39,7 @@ impl FullRank {
             if pass == Pass::Shares {
                 return variances.add_for_shares(bases, band.bins(), terms, sums);
             }
-            variances.groups().for_each(|group| variances.update_bases(group, bases, terms, 0.5));
+            variances.groups().for_each(|group| variances.update_bases(group, bases, terms, 0.5, room));
             variances.model(bases, scales);
             field.terms(&band.outputs, scales, [upper, lower]);
             variances.add_for_activations(0..variances.sources(), bases, &Joint { terms: [upper, lower], band }, sums);

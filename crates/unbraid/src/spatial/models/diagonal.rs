@@ -79,8 +79,9 @@ impl SourceModel for Diagonal {
 
     fn observe(&self, pass: usize, band: &Band, bases: &mut Bases, sums: &mut [Lanes], rows: &mut Rows) {
         let (sources, channels, frames) = (self.variances.sources(), band.sources, band.frames());
-        let [powers, precisions, misfits, upper, lower] =
-            rows.take([channels, channels, channels, sources, sources].map(|count| count * frames));
+        let (outputs, scales) = (channels * frames, sources * frames);
+        let [powers, precisions, misfits, upper, lower, room] =
+            rows.take([outputs, outputs, outputs, scales, scales, self.variances.room()]);
         band.powers(powers);
         for step in 0..2 {
             self.precisions(bases, upper, precisions);
@@ -98,7 +99,7 @@ impl SourceModel for Diagonal {
             vectorised!(simd => combine::<_, false>(simd, &entry, precisions, channels, lower));
             let terms = &Joint { terms: [upper, lower], band };
             if step == 0 {
-                self.variances.groups().for_each(|group| self.variances.update_bases(group, bases, terms, 0.5));
+                self.variances.groups().for_each(|group| self.variances.update_bases(group, bases, terms, 0.5, room));
             } else {
                 self.variances.add_for_activations(0..sources, bases, terms, sums);
             }

@@ -118,14 +118,14 @@ impl SourceModel for LowRank {
 
     fn observe(&self, pass: usize, band: &Band, bases: &mut Bases, sums: &mut [Lanes], rows: &mut Rows) {
         for group in self.variances.groups() {
-            let ([data], first) = (rows.take([group.len() * band.frames()]), group.start);
+            let ([data, room], first) = (rows.take([group.len() * band.frames(), self.variances.room()]), group.start);
             self.data(band, first, data);
             with_divergence!(self.likelihood, divergence => {
                 let terms = &Own { divergence, data, first, band };
                 if self.is_for_shares(pass) {
                     return self.variances.add_for_shares(bases, band.bins(), terms, sums);
                 }
-                self.variances.update_bases(group.clone(), bases, terms, divergence.exponent());
+                self.variances.update_bases(group.clone(), bases, terms, divergence.exponent(), room);
                 if !self.held {
                     self.variances.add_for_activations(group, bases, terms, sums);
                 }

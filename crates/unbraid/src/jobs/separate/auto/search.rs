@@ -98,17 +98,18 @@ pub(super) fn run(
     Ok(search.candidates)
 }
 
-/// The sources at the first microphone, from the search's first window alone.
-pub(super) fn first_only(
+/// The sources at the first microphone, from one blind fit. Its window lies so many places after the search's first.
+pub(super) fn blind(
     mixture: &[Vec<f32>],
     sources: usize,
+    shift: isize,
     scale: Scale,
     random: &mut Random,
     stage: &Stage,
 ) -> Result<Sources> {
     let mics = [vec![1.0]];
     let mut search = Search::new(mixture, (&mics, sources), scale, random, stage);
-    search.try_window(search.first_window(), None)?;
+    search.try_window(search.first_window().saturating_add_signed(shift), None)?;
     Ok(search.candidates.swap_remove(0).heard.swap_remove(0))
 }
 
