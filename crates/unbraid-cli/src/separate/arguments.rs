@@ -16,7 +16,7 @@ use crate::{Usage, terminal};
 /// and sources that stay in place. It cannot split a mixed song into vocals and drums.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  unbraid separate meeting.wav                writes separated/meeting/source-1.wav, source-2.wav, ...
+  unbraid separate meeting.wav                writes separated/meeting/source-1.wav and so on
   unbraid separate left.wav right.wav         takes two mono files as the microphones
   unbraid separate trio.flac --sources 3      finds three sources, even in stereo
   unbraid separate duet.flac --like oboe.wav  names the source that sounds like the sample

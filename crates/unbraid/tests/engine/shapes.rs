@@ -86,6 +86,19 @@ fn a_mix_without_a_room_stays_clean() {
 }
 
 #[test]
+fn a_hum_or_a_loop_is_not_taken_for_reverberation() {
+    let hum = (0..64_000)
+        .map(|n| (1..20).map(|k| (0.0785 * (k * n) as f64 + k as f64).sin() / (10 * k) as f64).sum::<f64>() as f32);
+    let beat: Vec<f32> =
+        Noise(4).array(1000).indexed_iter().map(|(n, noise)| noise * (-0.005 * n as f32).exp()).collect();
+    for steady in [hum.collect(), beat.repeat(64)] {
+        let scene = Scene::of(&[steady, voice(0, 64_000, 8000)], 2, 8000, 0.02);
+        let gain = scene.worst_gain(&run(&scene.mix, SeparateOptions::default()).sources, 0);
+        assert!(gain > 12.0, "{gain:.1} dB");
+    }
+}
+
+#[test]
 fn dereverberation_moves_the_late_sound_to_the_rest() {
     let scene = Scene::with_mics(2, 4, 10.0, 8000, 0.6);
     let early = scene.early.sum_axis(Axis(0)).insert_axis(Axis(0));

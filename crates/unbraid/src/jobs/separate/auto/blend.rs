@@ -30,10 +30,18 @@ pub(super) struct Blend {
 }
 
 impl Blend {
-    /// In each bin, weighs two or more candidates by a high power of their [`overlap`] there.
-    pub fn of(stft: &Stft, candidates: impl Iterator<Item = impl Borrow<Sources>>) -> Self {
+    /// In each bin, weighs two or more candidates by a high power of their [`overlap`] there. The first may have a handicap,
+    /// which is added to its overlap.
+    pub fn of(
+        stft: &Stft,
+        candidates: impl Iterator<Item = impl Borrow<Sources>>,
+        handicaps: Option<&[Lanes]>,
+    ) -> Self {
         let spectrograms: Vec<Tiles> = candidates.map(|sources| stft.analyse(sources.borrow())).collect();
-        let overlaps: Vec<Vec<Lanes>> = spectrograms.iter().map(overlap_by_bin).collect();
+        let mut overlaps: Vec<Vec<Lanes>> = spectrograms.iter().map(overlap_by_bin).collect();
+        for (overlap, handicap) in overlaps[0].iter_mut().zip(handicaps.unwrap_or_default()) {
+            *overlap = Lanes::from_fn(|lane| overlap[lane] + handicap[lane]);
+        }
         let mut by_tile = vec![Vec::new(); overlaps[0].len()];
         for spectrogram in spectrograms {
             by_tile.iter_mut().zip(spectrogram.0).for_each(|(tiles, tile)| tiles.push(tile));
@@ -65,11 +73,15 @@ fn all_norms(sources: &Tiles) -> Vec<[Lanes; 2]> {
 
 /// The overlap around each bin.
 fn overlap_by_bin(sources: &Tiles) -> Vec<Lanes> {
-    let sums = all_norms(sources);
+    ratios_around(&all_norms(sources), |ratio| (ratio - 1.0).max(1e-4))
+}
+
+/// A function of the ratio of two sums for each bin, once both are added up over the bins around it.
+pub(super) fn ratios_around(sums: &[[Lanes; 2]], map: impl Fn(f32) -> f32) -> Vec<Lanes> {
     let around = |bin: usize| {
         let bins = bin.saturating_sub(REACH)..(bin + REACH + 1).min(sums.len() * LANES);
-        let [apart, together] = [0, 1].map(|side| bins.clone().map(|f| sums[f / LANES][side][f % LANES]).sum::<f32>());
-        (apart / together - 1.0).max(1e-4)
+        let [top, bottom] = [0, 1].map(|side| bins.clone().map(|f| sums[f / LANES][side][f % LANES]).sum::<f32>());
+        map(top / bottom)
     };
     (0..sums.len()).map(|tile| Lanes::from_fn(|lane| around(tile * LANES + lane))).collect()
 }
@@ -155,7 +167,7 @@ mod tests {
             overlap(&stft, &clean) < overlap(&stft, &leaky[0]) && overlap(&stft, &leaky[0]) < overlap(&stft, &leaky[1])
         );
 
-        let blend = Blend::of(&stft, leaky.iter());
+        let blend = Blend::of(&stft, leaky.iter(), None);
         for (found, wanted) in stft.synthesise(&blend.sources, 8000).iter().zip(&clean) {
             assert!((500..1500).all(|n| (found[n] - wanted[n]).abs() < 1e-3));
         }

@@ -7,8 +7,9 @@
 //! 5. [`tails`] gives each source its reverberation back.
 //! 6. [`treble`] separates the rest of the spectrum to match.
 //!
-//! With more sources than microphones, [`soft`] takes the place of steps 2 to 4.
+//! With more sources than microphones, [`soft`] takes the place of steps 2 to 4. An [`attempt`] is steps 2 to 5.
 
+mod attempt;
 mod blend;
 mod count;
 mod mask;
@@ -19,15 +20,22 @@ mod soft;
 mod tails;
 mod treble;
 
-use self::blend::Blend;
+use self::attempt::{Attempt, Plan};
 pub(super) use self::count::count;
 use super::{Found, Job, Sources};
 use crate::random::Random;
-use crate::signal::Tiles;
 use crate::{Error, Result, Stft, WindowShape};
 
 /// The search runs at the input's rate divided by the largest whole number that leaves at least this.
 const LEAST_RATE: u32 = 14_000;
+
+/// Dereverberation also removes steady tones and loops, which no tail brings back. If this share of the power is left unexplained,
+/// 17 dB down, the mixture is also separated as it is.
+const DOUBTFUL: f64 = 0.02;
+/// Spare microphones set a background apart, which is unexplained too, so with them it takes more: 10 dB down.
+const DOUBTFUL_WITH_SPARE: f64 = 0.1;
+/// From this share on, only the mixture as it is counts: 6 dB down.
+const HOPELESS: f64 = 0.25;
 
 /// The rate that the search works at, and its transforms.
 #[derive(Clone, Copy)]
@@ -80,45 +88,26 @@ pub(super) fn check(job: &Job, masked: bool) -> Result<()> {
         return Err(Error::Settings("no linear filter gives more sources than there are microphones; allow the mask"));
     }
     // Memory peaks either in the blend, at the search's rate, or in the treble, at the input's.
-    let bytes = ((68.0 + 12.0 * mics) / scale.step as f64).max(22.0 + 4.0 * mics);
+    let bytes = ((72.0 + 16.0 * mics) / scale.step as f64).max(22.0 + 4.0 * mics);
     job.check_length(scale.step * search::shortest(scale, channels.max(job.sources)), bytes)
 }
 
 /// Separates the job's sources. A `hint` has rough estimates at the first usable channel: of the known sounds, then of the rest.
 pub(super) fn run(job: &Job, hint: Option<Sources>, masked: bool, seed: u64) -> Result<Found> {
     let (scale, channels) = (Scale::of(job), job.channels.live.len());
-    let (random, stft) = (&mut Random::new(seed), scale.stft(blend::WINDOW));
     let (wet, hint) = (treble::remove(job.mixture(), scale), hint.map(|hint| treble::remove(hint, scale)));
-    let (dry, length, wanted) = (tails::remove(&wet, scale)?, wet[0].len(), (&job.mics[..], job.sources));
+    let whole = hint.as_ref().filter(|hint| hint.len() == job.sources);
+    let plan = Plan { job, scale, wet: &wet, hint: whole, mask: (masked && job.sources > 1).then_some(seed) };
+    let random = &mut Random::new(seed);
 
-    // For each microphone, the separations to blend.
-    let mut candidates: Vec<Vec<Sources>> = vec![Vec::new(); job.mics.len()];
-    let stage = |name, steps| job.context.stage(name, steps, job.span(0.0..0.7));
-    let mut windows = Vec::new();
-    if job.sources > channels {
-        let heard;
-        (heard, windows) = soft::run(&dry, wanted, scale, random, &stage("clustering", soft::STEPS))?;
-        candidates.iter_mut().zip(heard).for_each(|(all, sources)| all.push(sources));
-    } else {
-        let whole = hint.as_ref().filter(|hint| hint.len() == job.sources);
-        for candidate in search::run(&dry, wanted, whole, scale, random, &stage("searching", search::STEPS))? {
-            windows.push(candidate.window());
-            candidates.iter_mut().zip(candidate.heard).for_each(|(all, sources)| all.push(sources));
-        }
+    let mut best = plan.attempt(&tails::remove(&wet, scale)?, random, 0.0..0.7)?;
+    let doubtful = if job.sources < channels { DOUBTFUL_WITH_SPARE } else { DOUBTFUL };
+    if best.unexplained.share > doubtful && job.sources > 1 {
+        let other = plan.attempt(&wet, random, 0.7..0.85)?;
+        best = if best.unexplained.share > HOPELESS { other } else { best.or(other, scale) };
     }
-    drop(dry);
-    windows.sort_by(f64::total_cmp);
-    windows.dedup();
-
-    let stage = job.context.stage("blending", job.mics.len(), job.span(0.7..if scale.step > 1 { 0.85 } else { 1.0 }));
-    let (mut heard, leaves_rest) = (Vec::new(), job.sources < channels);
-    for (candidates, mic) in candidates.into_iter().zip(&job.mics) {
-        let mut sources = combine(candidates, scale, (masked && job.sources > 1).then_some(seed));
-        let sample = |n: usize| wet.iter().zip(mic).map(|(channel, share)| channel[n] * share).sum();
-        tails::restore(&mut sources, &(0..length).map(sample).collect::<Vec<f32>>(), &stft, leaves_rest);
-        heard.push(stft.synthesise(&sources, length));
-        stage.advance()?;
-    }
+    drop(wet);
+    let Attempt { mut heard, windows, .. } = best;
     if let Some(hint) = hint {
         let mut order = search::matching(&hint[..hint.len().min(job.sources)], &heard[0]);
         order.extend((0..job.sources).filter(|source| !order.contains(source)).collect::<Vec<_>>());
@@ -129,21 +118,7 @@ pub(super) fn run(job: &Job, hint: Option<Sources>, masked: bool, seed: u64) -> 
         heard = treble::restore(job, heard, (scale, &scale.stft(windows[0])), masked, random, &stage)?;
     }
     let windows = windows.iter().map(|&window| 1000.0 * scale.size(window) as f64 / scale.rate).collect();
-    Ok(Found { heard, windows, leaves_rest })
-}
-
-/// The blend of the candidates, in its own transform. With a seed it is masked.
-fn combine(candidates: Vec<Sources>, scale: Scale, mask_seed: Option<u64>) -> Tiles {
-    let (stft, length) = (scale.stft(blend::WINDOW), candidates[0][0].len());
-    if let [only] = &candidates[..] {
-        return stft.analyse(only);
-    }
-    let mut blend = Blend::of(&stft, candidates.into_iter());
-    if let Some(seed) = mask_seed {
-        let second_opinion = reassign::run(stft.synthesise(&blend.sources, length), scale, seed);
-        mask::by_doubt(&mut blend.sources, &blend.doubt, &stft.analyse(&second_opinion));
-    }
-    blend.sources
+    Ok(Found { heard, windows, leaves_rest: job.sources < channels })
 }
 
 /// Improves estimates of all sources, at the first usable channel, by what their directions say.

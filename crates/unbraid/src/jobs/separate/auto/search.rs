@@ -178,7 +178,7 @@ impl<'a> Search<'a> {
         let stft = self.scale.stft(blend::WINDOW);
         let mut guide = match &self.candidates[..] {
             [only] => stft.analyse(&only.heard[0]),
-            several => Blend::of(&stft, several.iter().map(|candidate| &candidate.heard[0])).sources,
+            several => Blend::of(&stft, several.iter().map(|candidate| &candidate.heard[0]), None).sources,
         };
         mask::by_power(&mut guide, 0.7);
         stft.synthesise(&guide, self.mixture[0].len())

@@ -9,7 +9,7 @@ use super::mask::{TINY, smooth};
 use super::{Scale, blend, pauses};
 use crate::jobs::separate::dereverb;
 use crate::signal::{Tile, Tiles};
-use crate::simd::{Lanes, Vector, vectorised};
+use crate::simd::{LANES, Lanes, Vector, vectorised};
 use crate::spatial::dereverb::{Wpe, add_tails};
 use crate::{Result, Stft};
 
@@ -28,17 +28,52 @@ pub(super) fn remove(mixture: &[Vec<f32>], scale: Scale) -> Result<Vec<Vec<f32>>
     dereverb::apply(WPE, &stft, mixture, pauses::sounding(mixture, &stft).len(), None)
 }
 
-/// Gives dry sources their tails, and shares out what they then still lack of the microphone. With `keep_noise_out`, the steady
-/// part of that is left over.
-pub(super) fn restore(sources: &mut Tiles, mic: &[f32], stft: &Stft, keep_noise_out: bool) {
-    let taps = TAPS.min(2 * dereverb::most_taps(sources.channels(), sources.frames()));
-    sources.0.par_iter_mut().zip(stft.analyse(&[mic]).0).for_each(|(sources, mut mic)| {
-        add_tails(sources, &mic, 1..1 + taps);
-        vectorised!(simd => share_out(simd, sources, &mut mic, keep_noise_out));
-    });
+/// What the sources and their tails lack of a microphone.
+pub(super) struct Unexplained {
+    /// Its share of the microphone's power.
+    pub share: f64,
+    /// For each bin, the sum of its magnitudes, and of the microphone's.
+    magnitudes: Vec<[Lanes; 2]>,
 }
 
-/// Each source gets of the remainder e in proportion to its power `P_n`, smoothed in time.
+impl Unexplained {
+    /// What to add to each bin's overlap, which is misleadingly low where a source was taken out with the reverberation.
+    pub fn handicaps(&self) -> Vec<Lanes> {
+        blend::ratios_around(&self.magnitudes, |ratio| 0.05 * ratio + ratio.min(2.0).powi(4))
+    }
+}
+
+/// Gives dry sources their tails, and shares out what they then still lack of the microphone. With `keep_noise_out`, the steady
+/// part of that is left over.
+pub(super) fn restore(sources: &mut Tiles, mic: &[f32], stft: &Stft, keep_noise_out: bool) -> Unexplained {
+    let taps = TAPS.min(2 * dereverb::most_taps(sources.channels(), sources.frames()));
+    let of_tile = |(sources, mut mic): (&mut Tile, Tile)| {
+        add_tails(sources, &mic, 1..1 + taps);
+        vectorised!(simd => {
+            let whole = sizes(simd, &mic);
+            share_out(simd, sources, &mut mic, keep_noise_out);
+            let left = sizes(simd, &mic);
+            ([left[0], whole[0]], [left[1], whole[1]])
+        })
+    };
+    let (magnitudes, powers): (_, Vec<[Lanes; 2]>) =
+        sources.0.par_iter_mut().zip(stft.analyse(&[mic]).0).map(of_tile).unzip();
+    let [left, whole] = [0, 1].map(|side| powers.iter().map(|powers| powers[side].total(LANES)).sum::<f64>());
+    Unexplained { share: left / whole, magnitudes }
+}
+
+/// The sums of the magnitudes and of the powers.
+#[simd]
+fn sizes<S: Simd>(simd: S, tile: &Tile) -> [Lanes; 2] {
+    let mut sums = [Lanes::splat(TINY); 2];
+    for value in &tile.values {
+        sums[0].add_product(value.load(simd).power().sqrt(), 1.0);
+        sums[1].add_product(value.load(simd).power(), 1.0);
+    }
+    sums
+}
+
+/// Replaces `mic` by the remainder e. Each source gets of that in proportion to its power `P_n`, smoothed in time.
 ///
 /// To keep noise out, the remainder's power is taken to be `β sum_n P_n + σ²`, and a Wiener filter holds back the second
 /// part. σ² is its mean where the sources are quiet, and β explains what its mean over all frames adds to that.
