@@ -16,7 +16,7 @@ pub struct Research {
     /// A named method is the published algorithm, with no search or mask added
     #[arg(long, value_enum, default_value_t = Name::Auto)]
     pub method: Name,
-    /// auto: keep the outputs linear, with more crosstalk and fewer artefacts
+    /// auto: skip the mask, for more crosstalk and fewer artefacts
     #[arg(long)]
     no_mask: bool,
     /// Choose the random start [default: 0]

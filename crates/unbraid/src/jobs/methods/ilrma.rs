@@ -268,6 +268,10 @@ impl Algorithm for Ilrma {
         check_demixing(self.name(), channels, sources, self.update, self.spare)
     }
 
+    fn spectrograms(&self) -> f64 {
+        if self.consistent || self.spare == Spare::Principal { 2.0 } else { 1.0 }
+    }
+
     fn solve(&self, mut bands: Vec<Band>, work: &mut Work) -> Result<Solution> {
         let given = work.given;
         if self.partitioned && !(given.known.is_empty() && given.hints.is_empty()) {

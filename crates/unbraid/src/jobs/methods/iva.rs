@@ -59,6 +59,10 @@ impl Algorithm for Iva {
         check_demixing(self.name(), channels, sources, self.update, self.spare)
     }
 
+    fn spectrograms(&self) -> f64 {
+        if self.spare == Spare::Principal { 2.0 } else { 1.0 }
+    }
+
     fn solve(&self, mut bands: Vec<Band>, work: &mut Work) -> Result<Solution> {
         work.demix(&mut bands, self.spare, |bands, work| {
             let (model, stage) = (&mut Spherical::new(self.distribution, bands), &work.stage(self.iterations));

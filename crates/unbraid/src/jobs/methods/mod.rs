@@ -80,6 +80,11 @@ pub(super) trait Algorithm: Sync {
         ))
     }
 
+    /// About how many spectrograms it holds at its peak.
+    fn spectrograms(&self) -> f64 {
+        2.5
+    }
+
     /// Separates fresh bands.
     fn solve(&self, bands: Vec<Band>, work: &mut Work) -> Result<Solution>;
 

@@ -11,8 +11,8 @@ use crate::{Audio, Error, Given, Result};
 pub(super) fn check(job: &Job, algorithm: &dyn Algorithm, analysis: &Analysis) -> Result<()> {
     let (stft, channels) = (analysis.stft(job.audio.rate())?, job.channels.live.len());
     algorithm.check_shape(channels, job.sources)?;
-    // Most methods hold the mixture and one more spectrogram at some point.
-    let bytes = 4.0 * (2.0 / analysis.hop + 1.0 + job.mics.len() as f64);
+    let spectrograms = algorithm.spectrograms().max(job.mics.len().min(2) as f64);
+    let bytes = 4.0 * (spectrograms / analysis.hop + 1.0 + job.mics.len() as f64);
     // With no more frames than channels, any recording can be "separated" perfectly and meaninglessly.
     job.check_length(stft.size().max(2 * channels * stft.hop()), bytes)
 }

@@ -54,7 +54,7 @@ impl SeparateOptions {
 pub enum Method {
     /// Fits several window lengths, takes the best of them at each frequency, and masks what is left of the other sources.
     Auto {
-        /// Without the mask the outputs are a linear filtering of the input: more crosstalk, and fewer artefacts.
+        /// Without the mask there is more crosstalk, and there are fewer artefacts.
         mask: bool,
         /// Chooses the random starts. They matter little for speech, and more for music.
         seed: u64,
