@@ -96,7 +96,7 @@ def row(case: Case, folder: Path) -> str:
     path = folder / "mix.flac"
 
     def command(*options: object) -> None:
-        unbraid("separate", path, "-o", tempfile.mkdtemp(dir=folder), *options)
+        unbraid("separate", path, "--sources", case.channels, "-o", tempfile.mkdtemp(dir=folder), *options)
 
     method = ["--method", "ilrma", "--bases", case.bases] if case.bases else ["--method", "iva"]
     settings = ["--update", case.update, "--window", WINDOW_MS, "--iterations", ITERATIONS]
