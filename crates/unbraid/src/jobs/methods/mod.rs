@@ -188,7 +188,8 @@ fn check_demixing(method: &'static str, channels: usize, sources: usize, update:
     }
     if sources < channels && spare == Spare::Background && update == Update::Iss {
         return Err(Error::Settings(
-            "the update ISS cannot make use of spare microphones; choose ip, ip2 or ipa, or reduce them by PCA",
+            "the update ISS cannot make use of spare microphones; choose ip, ip2 or ipa, reduce them by PCA, or ask for \
+             as many sources as channels",
         ));
     }
     Ok(())
