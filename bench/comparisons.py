@@ -31,9 +31,9 @@ SYSTEMS = {
     "Clustering": "cluster",
     "IVA": "iva --update ip",
     "EM MNMF": "em-mnmf",
-    "EM MNMF, random start": "em-mnmf --start random",
-    "MNMF, random start": "mnmf --start random",
-    "MNMF from ILRMA": "mnmf --start ilrma",
+    "EM MNMF, random start": "em-mnmf --init random",
+    "MNMF, random start": "mnmf --init random",
+    "MNMF from ILRMA": "mnmf --init ilrma",
     "ILRMA": "ilrma --update ip",
     "ILRMA, partitioned": "ilrma --update ip --partition",
 }
@@ -111,7 +111,7 @@ def student(sets: Sets) -> None:
         for domain, (start, count, line) in itertools.product(
             (1, 2), (("tempered", 100, ".-"), ("random", 200, ".--"))
         ):
-            method = f"t-ilrma --update ip --domain {domain} --start {start} --nu"
+            method = f"t-ilrma --update ip --domain {domain} --init {start} --nu"
             gains = [runs(kind, scenes, f"{method} {nu}", count)[0].mean() for nu in NUS]
             axis.plot(NUS, gains, line, color=f"C{domain - 1}", label=f"p = {domain}, {start}")
             rows[f"p = {domain}, {start}: {kind}"] = [f"{gain:.1f}" for gain in gains]

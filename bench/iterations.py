@@ -79,7 +79,7 @@ ROWS = [
     Row(f"ilrma --partition {LOW_RANK}", {"ssspy": lambda x: ssspy(GaussILRMA, BASES * len(x), partitioning=True)(x)}),
     Row(f"ilrma --domain 1 {LOW_RANK}", {"ssspy": ssspy(GaussILRMA, BASES, domain=1)}),
     Row(f"ilrma --shape 1.5 {LOW_RANK}", {"ssspy": ssspy(GGDILRMA, BASES, beta=1.5)}),
-    Row(f"t-ilrma --start random {LOW_RANK}", {"ssspy": ssspy(TILRMA, BASES, dof=4, domain=1)}),
+    Row(f"t-ilrma --init random {LOW_RANK}", {"ssspy": ssspy(TILRMA, BASES, dof=4, domain=1)}),
     Row(f"ilrma --consistent {LOW_RANK}"),
     Row("iva --update ipa", {"ssspy": ssspy(AuxLaplaceIVA, "IPA")}),
     Row(
@@ -92,8 +92,8 @@ ROWS = [
     ),
     Row("fdica --update ip --solver direction", {"ssspy": ssspy(AuxLaplaceFDICA, permutation_alignment=False)}),
     Row(f"fastmnmf {LOW_RANK}", {"pyroomacoustics": by_difference(fastmnmf2_of_pyroomacoustics, 4)}),
-    Row(f"mnmf --start random --partition=false --bases {BASES}", {"ssspy": ssspy(GaussMNMF, BASES)}, added=20),
-    Row(f"em-mnmf --start random --bases {BASES}", added=20),
+    Row(f"mnmf --init random --partition=false --bases {BASES}", {"ssspy": ssspy(GaussMNMF, BASES)}, added=20),
+    Row(f"em-mnmf --init random --bases {BASES}", added=20),
 ]
 
 

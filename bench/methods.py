@@ -8,13 +8,13 @@ from corpus import measure, shape
 
 DEMIXING = [
     "ilrma",
-    "ilrma --start iva",
+    "ilrma --init iva",
     "ilrma --bases 10",
     "ilrma --partition",
     "ilrma --consistent",
     "ilrma --shape 1.5 --domain 1",
     "t-ilrma",
-    "t-ilrma --start random",
+    "t-ilrma --init random",
     "iva",
     "iva --model gaussian",
     "iva --update ipa",
@@ -24,7 +24,7 @@ DEMIXING = [
     "ica",
 ]
 SPARE = ["ilrma --spare pca", "iva --spare pca"]
-ANY_SHAPE = ["fastmnmf", "mnmf", "mnmf --start random", "em-mnmf", "em-mnmf --start random", "cluster"]
+ANY_SHAPE = ["fastmnmf", "mnmf", "mnmf --init random", "em-mnmf", "em-mnmf --init random", "cluster"]
 
 
 def cell(scenes: list[Path], method: str) -> str:

@@ -6,12 +6,14 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use unbraid::matrix::{Init, Nica, Rectify};
 use unbraid::{Audio, LearnOptions};
-use unbraid_io::Outputs;
+use unbraid_io::{Outputs, Span};
 
 use crate::Usage;
-use crate::destination::counted;
+use crate::options::Excerpt;
 use crate::options::{check_all_are_used, set, with_default};
+use crate::task::Outcome;
 use crate::terminal::{self, Terminal};
+use crate::words::counted;
 
 /// Learn what one instrument, voice or noise sounds like, and save that for `extract`
 ///
@@ -21,7 +23,7 @@ use crate::terminal::{self, Terminal};
   unbraid learn scale.wav tune.wav -o oboe.safetensors
   unbraid extract duet.wav --like oboe.safetensors")]
 pub struct Arguments {
-    /// Recordings of the sound (WAV or FLAC)
+    /// Recordings of the sound
     #[arg(required = true, value_name = "SAMPLE")]
     samples: Vec<PathBuf>,
     /// The dictionary to write, such as oboe.safetensors
@@ -30,6 +32,8 @@ pub struct Arguments {
     /// Replace the dictionary if it already exists
     #[arg(short, long)]
     force: bool,
+    #[command(flatten)]
+    excerpt: Excerpt,
     #[command(flatten)]
     terminal: terminal::Options,
     #[command(flatten)]
@@ -145,13 +149,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let name = output.file_name().and_then(|name| name.to_str()).filter(|_| !is_folder);
     let name = name.ok_or_else(|| Usage("-o must name the file to write, such as oboe.safetensors".to_owned()))?;
     let mut terminal = Terminal::new(&arguments.terminal)?;
-    let samples = paths.iter().map(|path| read_sample(path, &mut terminal)).collect::<Result<Vec<_>>>()?;
+    let samples = paths
+        .iter()
+        .map(|path| read_sample(path, arguments.excerpt.span(), &mut terminal))
+        .collect::<Result<Vec<_>>>()?;
     let mut outputs = Outputs::new(output.parent().unwrap_or(Path::new("")), arguments.force, paths)?;
     outputs.check(name)?;
 
     let dictionary = unbraid::learn(&samples, &settings, &terminal.context)?;
     let file = outputs.add_bytes(name, &unbraid_io::dictionary_bytes(&dictionary))?;
-    terminal.commit(outputs)?;
+    terminal.context.check()?;
+    outputs.finish()?;
 
     let (bases, seconds) = (dictionary.bases().ncols(), samples.iter().map(Audio::seconds).sum::<f64>());
     let summary = format!(
@@ -167,12 +175,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         "rate": dictionary.rate(),
         "window_ms": dictionary.window(),
     });
-    terminal.report(&summary, report)
+    terminal.report(Outcome { summary, json: report, notes: Vec::new() })
 }
 
 /// Reads a sample, and names it if it is silent.
-pub fn read_sample(path: &Path, terminal: &mut Terminal) -> Result<Audio> {
-    let sample = terminal.read(path)?;
+pub fn read_sample(path: &Path, span: Span, terminal: &mut Terminal) -> Result<Audio> {
+    let sample = terminal.read(path, span)?;
     if sample.is_silent() {
         return Err(unbraid::Error::SilentSample).with_context(|| path.display().to_string());
     }

@@ -1,26 +1,32 @@
 //! The `unbraid` command: arguments, progress and messages.
 
-mod destination;
+mod batch;
+mod debleed;
 mod extract;
+mod info;
 mod learn;
 mod like;
 mod notes;
 mod options;
+mod recordings;
 mod score;
 mod separate;
+mod stream;
+mod task;
 mod terminal;
+mod words;
 
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::terminal::Terminal;
+use crate::terminal::{explain, tell};
 
 /// Pulls a recording apart into its sources, with no trained network.
 #[derive(Parser)]
 #[command(name = "unbraid", version, max_term_width = 100)]
 #[command(
-    after_help = "Start with:\n  unbraid separate meeting.wav\n  unbraid extract duet.wav --like oboe.wav\n  unbraid notes tune.wav"
+    after_help = "Start with:\n  unbraid separate meeting.wav\n  unbraid debleed ana.wav ben.wav\n  unbraid extract duet.wav --like oboe.wav\n  unbraid notes tune.wav"
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -30,10 +36,13 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Separate(separate::Arguments),
+    Debleed(debleed::Arguments),
     Extract(extract::Arguments),
     Learn(learn::Arguments),
     Notes(notes::Arguments),
+    Stream(stream::Arguments),
     Score(score::Arguments),
+    Info(info::Arguments),
 }
 
 /// A mistake on the command line that the parser cannot see.
@@ -63,6 +72,9 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Learn(arguments)) => ("learn", learn::run(&arguments)),
         Ok(Command::Notes(arguments)) => ("notes", notes::run(&arguments)),
         Ok(Command::Score(arguments)) => ("score", score::run(&arguments)),
+        Ok(Command::Debleed(arguments)) => ("debleed", debleed::run(&arguments)),
+        Ok(Command::Stream(arguments)) => ("stream", stream::run(&arguments)),
+        Ok(Command::Info(arguments)) => ("info", info::run(&arguments)),
         Err(error) => return report(&error),
     };
     let Err(error) = outcome else { return 0 };
@@ -72,19 +84,13 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         let command = command.find_subcommand_mut(name).expect("it has just run");
         return report(&command.error(clap::error::ErrorKind::ValueValidation, message));
     }
-    if error.downcast_ref() == Some(&unbraid::Error::Cancelled) {
-        Terminal::tell("interrupted; nothing was written");
+    let problem = error.downcast_ref::<unbraid_io::Error>().map(|error| &error.problem);
+    let cause = if let Some(unbraid_io::Problem::Audio(cause)) = problem { Some(cause) } else { error.downcast_ref() };
+    if cause == Some(&unbraid::Error::Cancelled) {
+        tell("interrupted; nothing unfinished was written");
         return 130;
     }
-    let exists = matches!(error.downcast_ref(), Some(unbraid_io::Error { problem: unbraid_io::Problem::Exists, .. }));
-    let advice = match error.downcast_ref() {
-        Some(unbraid::Error::Mono | unbraid::Error::OneUsableChannel(_)) => {
-            "; with a sample of one sound, try `unbraid extract`"
-        }
-        _ if exists => "; pass --force to replace it, or choose another place with -o",
-        _ => "",
-    };
-    Terminal::tell(format_args!("error: {error:#}{advice}"));
+    tell(format_args!("error: {}", explain(&error)));
     1
 }
 

@@ -5,13 +5,17 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 use unbraid::matrix::IcaRule;
-use unbraid::{Known, Note, NoteMethod, NoteOptions};
+use unbraid::{Input, Known, Note, NoteMethod, NoteOptions};
+use unbraid_io::Format;
 
 use crate::Usage;
-use crate::destination::{Destination, Written, counted, describe, liveliest};
+use crate::batch::{self, Work};
 use crate::learn::read_sample;
 use crate::options::{check_all_are_used, name, one_of};
+use crate::recordings::{Joining, Recording};
+use crate::task::{self, Outcome, Parts, REST, Task, Written, liveliest};
 use crate::terminal::{self, Terminal};
+use crate::words::{counted, describe};
 
 const FILES: [&str; 3] = ["notes.csv", "notes.mid", "notes.png"];
 
@@ -23,9 +27,9 @@ const FILES: [&str; 3] = ["notes.csv", "notes.mid", "notes.png"];
   unbraid notes tune.wav           writes separated/tune/notes.csv, notes.mid and notes.png
   unbraid notes tune.wav --stems   also writes the sound of each pitch, such as 060-C4.wav")]
 pub struct Arguments {
-    /// The recording (WAV or FLAC)
-    #[arg(value_name = "FILE")]
-    input: PathBuf,
+    /// The recording. Several files, or a folder, are a batch
+    #[arg(required = true, value_name = "FILE")]
+    inputs: Vec<PathBuf>,
     /// Learn the sound of each note from a recording of the instrument playing them one by one
     #[arg(long, value_name = "SCALE", conflicts_with = "score")]
     like: Option<PathBuf>,
@@ -36,7 +40,7 @@ pub struct Arguments {
     #[arg(long)]
     stems: bool,
     #[command(flatten)]
-    destination: Destination,
+    task: task::Options,
     #[command(flatten)]
     terminal: terminal::Options,
     #[command(flatten)]
@@ -82,6 +86,9 @@ impl Arguments {
             ("score", self.score.is_some(), informed),
         ];
         check_all_are_used("method", &method, &given)?;
+        if self.task.format.is_some() && !self.stems {
+            return Err(Usage("--format has no effect without --stems".into()));
+        }
         let mut options = NoteOptions::default();
         options.components = components;
         options.method = match method {
@@ -95,74 +102,77 @@ impl Arguments {
     }
 }
 
-fn stem_name(pitch: Option<u8>) -> String {
-    pitch.map_or("rest.wav".to_owned(), |pitch| format!("{pitch:03}-{}.wav", Note::name(pitch)))
+fn stem_name(pitch: Option<u8>, format: Format) -> String {
+    format.file_name(&pitch.map_or(REST.to_owned(), |pitch| format!("{pitch:03}-{}", Note::name(pitch))))
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { input, like, score, destination, .. } = arguments;
+    let Arguments { inputs, like, score, task, .. } = arguments;
     let mut settings = arguments.settings()?;
     let mut terminal = Terminal::new(&arguments.terminal)?;
-    let audio = terminal.read(input)?;
     if let Some(path) = like.as_ref().filter(|path| unbraid_io::is_dictionary(path)) {
         bail!("{}: a dictionary does not say which note is which; give the recording of the scale", path.display());
     }
-    let scale = like.as_ref().map(|path| read_sample(path, &mut terminal)).transpose()?;
-    let written_notes = score.as_deref().map(unbraid_io::read_midi).transpose()?;
+    let scale = like.as_ref().map(|path| read_sample(path, Default::default(), &mut terminal)).transpose()?;
+    let (mut written_notes, start) =
+        (score.as_deref().map(unbraid_io::read_midi).transpose()?, task.excerpt.span().start);
+    written_notes
+        .iter_mut()
+        .flatten()
+        .for_each(|note| (note.onset, note.offset) = (note.onset - start, note.offset - start));
     settings.known = scale.as_ref().map(Known::Scale).or(written_notes.as_deref().map(Known::Score));
-    let inputs: Vec<PathBuf> = [input].into_iter().chain(like).chain(score).cloned().collect();
-    let mut outputs = destination.open(&inputs, FILES)?;
+    let others: Vec<PathBuf> = like.iter().chain(score).cloned().collect();
+    batch::run(&Notes { arguments, settings }, (inputs, Joining::Never), &others, task, terminal)
+}
 
-    let cannot = || format!("cannot find the notes of {}", input.display());
-    let found = unbraid::notes(&audio, &settings, &terminal.context).with_context(cannot)?;
-    let title = format!("{}: {}", input.file_name().unwrap_or_default().display(), counted(found.notes.len(), "note"));
-    let picture = unbraid_io::piano_roll(&title, &audio.mono(liveliest(&audio)), &found.notes)?;
-    let contents = [unbraid_io::notes_csv(&found.notes).into_bytes(), unbraid_io::notes_midi(&found.notes), picture];
-    let files = FILES
-        .iter()
-        .zip(contents)
-        .map(|(name, bytes)| outputs.add_bytes(name, &bytes))
-        .collect::<Result<Vec<_>, _>>()?;
-    let mut stems = Vec::new();
-    if arguments.stems {
-        let all = unbraid::stems(&audio, &found.notes, &terminal.context).with_context(cannot)?;
-        let count = all.len() as f64;
-        for stem in all {
-            terminal.advance("writing", stems.len() as f64 / count)?;
-            let stem = stem?;
-            stems.push(Written::add(&mut outputs, &stem_name(stem.pitch), &stem.audio)?);
+struct Notes<'a> {
+    arguments: &'a Arguments,
+    settings: NoteOptions<'a>,
+}
+
+impl Work for Notes<'_> {
+    fn first_file(&self, _: &Recording) -> String {
+        FILES[0].to_owned()
+    }
+
+    fn run(&self, task: &mut Task) -> Result<Outcome> {
+        let ((mut outputs, inputs), paths, format) = (task.begin(FILES)?, &task.recording.files, task.options.format());
+        let (input, cannot) = (&inputs[0] as &dyn Input, || format!("cannot find the notes of {}", paths[0].display()));
+        let found = unbraid::notes(input, &self.settings, task.context).with_context(cannot)?;
+        let count = counted(found.notes.len(), "note");
+        let title = format!("{}: {count}", paths[0].file_name().unwrap_or_default().display());
+        let picture = unbraid_io::piano_roll(&title, (input, liveliest(input, task.context)?), &found.notes)?;
+        let contents =
+            [unbraid_io::notes_csv(&found.notes).into_bytes(), unbraid_io::notes_midi(&found.notes), picture];
+        let files = FILES.iter().zip(contents).map(|(name, bytes)| outputs.add_bytes(name, &bytes));
+        let (files, mut stems) = (files.collect::<Result<Vec<_>, _>>()?, Parts::default());
+        if self.arguments.stems {
+            let mut tracks = task.tracks(&outputs, &inputs);
+            let pitches = unbraid::stems_into(input, &found.notes, &mut tracks, task.context).with_context(cannot)?;
+            let names = pitches.into_iter().map(Some).chain([None]).map(|pitch| stem_name(pitch, format));
+            stems = task.add(&mut outputs, names.zip(tracks.close()?).collect(), None)?;
         }
-    }
-    terminal.commit(outputs)?;
+        task.commit(outputs, (0..128).map(|pitch| stem_name(Some(pitch), format)), &stems)?;
 
-    let possible = (0..128).map(Some).map(stem_name);
-    terminal.notes.extend(destination.stale(
-        input,
-        possible,
-        &stems.iter().map(|stem| &*stem.path).collect::<Vec<_>>(),
-    ));
-    if found.notes.is_empty() {
-        terminal.notes.push("nothing in the recording has a steady pitch".to_owned());
-    } else if found.tuning.abs() > 35.0 {
-        let tuning = found.tuning;
-        terminal.notes.push(format!(
-            "the recording is tuned {tuning:+.0} cents from A = 440 Hz, so every note may be meant a semitone away"
-        ));
+        if found.notes.is_empty() {
+            task.notes.push("nothing in the recording has a steady pitch".to_owned());
+        } else if found.tuning.abs() > 35.0 {
+            let tuning = found.tuning;
+            task.notes.push(format!(
+                "the recording is tuned {tuning:+.0} cents from A = 440 Hz, so every note may be meant a semitone away"
+            ));
+        }
+        let mut summary = format!("Found {count} in {} in {:.2} s:\n", describe(paths, input.shape()), task.elapsed());
+        summary
+            .extend(files.iter().map(|file| format!("  {}\n", file.display())).chain([stems.lines(|_| String::new())]));
+        let note = |note: &Note| json!({"onset": note.onset, "offset": note.offset, "pitch": note.pitch, "velocity": note.velocity});
+        let json = json!({
+            "method": name(&self.arguments.research.method),
+            "tuning_cents": found.tuning,
+            "transcription": found.notes.iter().map(note).collect::<Vec<_>>(),
+            "files": files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>(),
+            "stems": stems.files.iter().map(Written::json).collect::<Vec<_>>(),
+        });
+        Ok(task.outcome(summary, input.shape(), &[], json))
     }
-    let (count, within) = (counted(found.notes.len(), "note"), describe(input, &audio));
-    let mut summary = format!("Found {count} in {within} in {:.2} s:\n", terminal.elapsed());
-    summary.extend(files.iter().map(|file| format!("  {}\n", file.display())).chain([Written::lines(&stems)]));
-    let note = |note: &Note| json!({"onset": note.onset, "offset": note.offset, "pitch": note.pitch, "velocity": note.velocity});
-    let report = json!({
-        "input": input.to_string_lossy(),
-        "rate": audio.rate(),
-        "channels": audio.channels(),
-        "samples": audio.len(),
-        "method": name(&arguments.research.method),
-        "tuning_cents": found.tuning,
-        "transcription": found.notes.iter().map(note).collect::<Vec<_>>(),
-        "files": files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>(),
-        "stems": stems.iter().map(Written::json).collect::<Vec<_>>(),
-    });
-    terminal.report(&summary, report)
 }

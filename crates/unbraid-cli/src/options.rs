@@ -5,7 +5,31 @@ use std::fmt::Display;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use unbraid_io::Span;
+
 use crate::Usage;
+
+#[derive(clap::Args)]
+pub struct Excerpt {
+    /// Begin so far into each input, in seconds or as MM:SS or H:MM:SS
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    start: Option<f64>,
+    /// Take at most this much
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| seconds(text).and_then(|time| if time > 0.0 { Ok(time) } else { Err("it must be more than 0") }))]
+    duration: Option<f64>,
+}
+
+impl Excerpt {
+    pub fn span(&self) -> Span {
+        Span { start: self.start.unwrap_or(0.0), duration: self.duration }
+    }
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    let field = |field: &str| field.parse::<f64>().ok().filter(|value| (0.0..1e9).contains(value));
+    let total = text.splitn(3, ':').try_fold(0.0, |total, text| Some(60.0 * total + field(text)?));
+    total.ok_or("give seconds such as 90.5, or a time such as 1:30 or 1:02:30")
+}
 
 pub fn set<T>(setting: &mut T, given: Option<T>) {
     if let Some(value) = given {

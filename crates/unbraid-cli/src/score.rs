@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
 use unbraid::{Audio, Error, Score, Signal};
 
+use crate::task::Outcome;
 use crate::terminal::{self, Terminal};
 
 /// Measure separated sources against the true ones (BSS Eval and SI-SDR)
@@ -64,14 +65,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let rows: Vec<Row> = rows.collect();
     let mean = |column: usize| rows.iter().map(|row| row.figures[column]).sum::<f64>() / rows.len() as f64;
     let mean = Row { truth: "mean", estimate: "", figures: (0..rows[0].figures.len()).map(mean).collect() };
-    let result = if terminal.json { as_json(&rows, &mean) } else { as_table(&rows, &mean) };
-    terminal.finish(&result)
+    terminal.answer(Outcome { summary: as_table(&rows, &mean), json: as_json(&rows, &mean), notes: Vec::new() })
 }
 
 fn read(paths: &[PathBuf], images: bool, terminal: &mut Terminal) -> Result<Named> {
     let mut signals = Named::default();
     for path in paths {
-        let audio = terminal.read(path)?;
+        let audio = terminal.read(path, Default::default())?;
         if paths.len() > 1 || images || audio.channels() == 1 {
             signals.extend([(path.display().to_string(), audio)]);
         } else {
@@ -82,7 +82,7 @@ fn read(paths: &[PathBuf], images: bool, terminal: &mut Terminal) -> Result<Name
 }
 
 fn read_mix(path: &Path, mic: Option<NonZeroUsize>, truth: &Audio, terminal: &mut Terminal) -> Result<Audio> {
-    let mix = terminal.read(path)?;
+    let mix = terminal.read(path, Default::default())?;
     if truth.channels() > 1 {
         ensure!(mic.is_none(), crate::Usage("--mic has no effect on sources with several channels".into()));
         return Ok(mix);
@@ -134,7 +134,7 @@ fn as_table(rows: &[Row], mean: &Row) -> String {
     )
 }
 
-fn as_json(rows: &[Row], mean: &Row) -> String {
+fn as_json(rows: &[Row], mean: &Row) -> Value {
     let figures = |row: &Row| -> Map<String, Value> {
         COLUMNS.iter().zip(&row.figures).map(|((_, key), figure)| (key.to_string(), json!(figure))).collect()
     };
@@ -142,5 +142,5 @@ fn as_json(rows: &[Row], mean: &Row) -> String {
         let names = [("truth".into(), json!(row.truth)), ("estimate".into(), json!(row.estimate))];
         names.into_iter().chain(figures(row)).collect()
     };
-    format!("{:#}\n", json!({"sources": rows.iter().map(source).collect::<Vec<_>>(), "mean": figures(mean)}))
+    json!({"sources": rows.iter().map(source).collect::<Vec<_>>(), "mean": figures(mean)})
 }

@@ -5,16 +5,20 @@ use std::io::{ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
-use unbraid::{Audio, Context};
-use unbraid_io::Outputs;
+use unbraid::{Audio, Context, Error, Input};
+use unbraid_io::{AudioFile, Problem, Span};
 
 use crate::Usage;
+use crate::task::Outcome;
+
+/// The steps of the bar for each recording.
+const STEPS: u64 = 1000;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,21 +36,20 @@ pub struct Options {
 /// One run's connection to its user. The bar is drawn only on a terminal.
 pub struct Terminal {
     pub context: Context,
-    pub json: bool,
-    pub quiet: bool,
+    json: bool,
+    quiet: bool,
     /// What the user should know about this run.
     pub notes: Vec<String>,
     bar: ProgressBar,
-    interrupted: Arc<AtomicBool>,
     started: Instant,
 }
 
 impl Terminal {
     pub fn new(options: &Options) -> Result<Self> {
         let style =
-            ProgressStyle::with_template("{msg:>10} [{bar:40}] {percent:>3}%  {elapsed}")?.progress_chars("=> ");
-        let bar = if options.quiet { ProgressBar::hidden() } else { ProgressBar::new(1000) };
-        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
+            ProgressStyle::with_template("{msg:>15} [{bar:40}] {percent:>3}%  {elapsed}")?.progress_chars("=> ");
+        let bar = if options.quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
+        let bar = bar.with_message("reading").with_style(style).with_finish(ProgressFinish::AndClear);
 
         let interrupted = Arc::new(AtomicBool::new(false));
         let flag = interrupted.clone();
@@ -57,46 +60,45 @@ impl Terminal {
             }
         })?;
 
-        let mut context = Context::default().with_cancel(interrupted.clone());
+        let mut context = Context::default().with_cancel(interrupted);
         if let Some(threads) = options.threads {
             context = context.with_threads(threads).map_err(Usage::from)?;
         }
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
             let bar = bar.clone();
-            context = context.with_progress(move |progress| show(&bar, progress.stage, progress.fraction));
+            context = context.with_progress(move |progress| {
+                bar.set_position((STEPS as f64 * progress.fraction) as u64);
+                bar.set_message(progress.stage);
+            });
         }
-        Ok(Self {
-            context,
-            json: options.json,
-            quiet: options.quiet,
-            notes: Vec::new(),
-            bar,
-            interrupted,
-            started: Instant::now(),
-        })
+        Ok(Self { context, json: options.json, quiet: options.quiet, notes: Vec::new(), bar, started: Instant::now() })
     }
 
-    /// Shows a stage of the command's own, and fails if the user has interrupted it.
-    pub fn advance(&self, stage: &'static str, fraction: f64) -> Result<()> {
-        show(&self.bar, stage, fraction);
-        if self.interrupted.load(Relaxed) { Err(unbraid::Error::Cancelled.into()) } else { Ok(()) }
-    }
-
-    pub fn read(&mut self, path: &Path) -> Result<Audio> {
-        self.advance("reading", 0.0)?;
-        let recording = unbraid_io::read(path)?;
-        if recording.cut_short {
-            let seconds = recording.audio.seconds();
-            self.notes.push(format!("{} is cut short; using the {seconds:.1} s that are there", path.display()));
+    /// One recording's part of the bar, which has so many.
+    pub fn share(&self, recordings: usize) -> Share {
+        let (bar, done) = (self.bar.clone(), Arc::new(AtomicU64::new(0)));
+        if bar.length() != Some(STEPS * recordings as u64) || recordings == 1 {
+            bar.set_length(STEPS * recordings as u64);
+            bar.set_position(0);
         }
-        Ok(recording.audio)
+        let mut share = Share { context: self.context.clone(), bar: bar.clone(), done: done.clone() };
+        let show = move |progress: unbraid::Progress| {
+            let now = (STEPS as f64 * progress.fraction) as u64;
+            bar.inc(now.saturating_sub(done.fetch_max(now, Relaxed)));
+            bar.set_message(progress.stage);
+        };
+        if !self.bar.is_hidden() {
+            share.context = self.context.clone().with_progress(show);
+        }
+        share
     }
 
-    /// Gives the files their names, unless the user has interrupted the command.
-    pub fn commit(&self, outputs: Outputs) -> Result<()> {
-        self.advance("writing", 1.0)?;
-        Ok(outputs.finish()?)
+    /// Reads a part of a file into memory.
+    pub fn read(&mut self, path: &Path, span: Span) -> Result<Audio> {
+        let (file, note) = open(path, span, &self.context)?;
+        self.notes.extend(note);
+        anyhow::Context::with_context(file.read_all(), || path.display().to_string())
     }
 
     /// Seconds since the command began.
@@ -104,31 +106,41 @@ impl Terminal {
         self.started.elapsed().as_secs_f64()
     }
 
-    /// Ends with the summary, or with the JSON object and the keys that every command adds to it.
-    pub fn report(self, summary: &str, mut json: Value) -> Result<()> {
-        (json["notes"], json["seconds"]) = (self.notes.clone().into(), self.elapsed().into());
-        match (self.json, self.quiet) {
-            (true, _) => self.finish(&format!("{json:#}\n")),
-            (_, true) => self.finish(""),
-            _ => self.finish(summary),
+    /// Prints the notes to standard error and the summary to standard output, unless those are unwanted, and returns the JSON.
+    pub fn show(&self, Outcome { summary, mut json, notes }: Outcome) -> Result<Value> {
+        for note in notes.iter().filter(|_| !self.quiet) {
+            self.tell(format_args!("note: {note}"));
         }
+        self.print(if self.json || self.quiet { "" } else { &summary })?;
+        json["notes"] = notes.into();
+        Ok(json)
     }
 
-    /// Prints the notes to standard error, and the result to standard output.
-    pub fn finish(self, result: &str) -> Result<()> {
+    /// Ends with the summary or the JSON object.
+    pub fn report(mut self, mut outcome: Outcome) -> Result<()> {
         self.bar.finish_and_clear();
-        for note in self.notes.iter().filter(|_| !self.quiet) {
-            Self::tell(format_args!("note: {note}"));
-        }
-        match std::io::stdout().write_all(result.as_bytes()) {
+        outcome.notes.splice(..0, self.notes.drain(..));
+        let mut json = self.show(outcome)?;
+        json["seconds"] = self.elapsed().into();
+        self.print(&if self.json { format!("{json:#}\n") } else { String::new() })
+    }
+
+    /// The same where the summary is the result, which even `--quiet` prints.
+    pub fn answer(self, outcome: Outcome) -> Result<()> {
+        self.print(if self.quiet && !self.json { &outcome.summary } else { "" })?;
+        self.report(outcome)
+    }
+
+    /// [`tell`] above the bar.
+    pub fn tell(&self, line: impl Display) {
+        self.bar.suspend(|| tell(line));
+    }
+
+    fn print(&self, text: &str) -> Result<()> {
+        match self.bar.suspend(|| std::io::stdout().write_all(text.as_bytes())) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(()),
         }
-    }
-
-    /// Prints a line to standard error, if there is one to print to.
-    pub fn tell(line: impl Display) {
-        let _ = writeln!(std::io::stderr(), "{line}");
     }
 }
 
@@ -138,7 +150,44 @@ impl Drop for Terminal {
     }
 }
 
-fn show(bar: &ProgressBar, stage: &'static str, fraction: f64) {
-    bar.set_position((1000.0 * fraction) as u64);
-    bar.set_message(stage);
+/// A context whose progress fills a part of the bar. That part is full once this is dropped.
+pub struct Share {
+    pub context: Context,
+    bar: ProgressBar,
+    done: Arc<AtomicU64>,
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.bar.inc(STEPS.saturating_sub(self.done.load(Relaxed)));
+    }
+}
+
+/// Prints a line to standard error, if there is one to print to.
+pub fn tell(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// An audio file, and a note if it is cut short.
+pub fn open(path: &Path, span: Span, context: &Context) -> Result<(AudioFile, Option<String>)> {
+    let file = AudioFile::open(path, span, context)?;
+    let note = format!("{} is cut short; using the {:.1} s that are there", path.display(), file.shape().seconds());
+    let is_cut_short = file.is_cut_short();
+    Ok((file, is_cut_short.then_some(note)))
+}
+
+/// An error with its causes, and the next step where the command line has one.
+pub fn explain(error: &anyhow::Error) -> String {
+    let problem = error.downcast_ref::<unbraid_io::Error>().map(|error| &error.problem);
+    let advice = match (error.downcast_ref(), problem) {
+        (Some(Error::Mono | Error::OneUsableChannel(_)), _) => {
+            "; give the other microphones' files with it (and --join, if they are not mono), or with a sample of one sound, \
+             try `unbraid extract`"
+        }
+        (Some(Error::NoCloseMics), _) => "; try `unbraid separate`",
+        (Some(Error::TooLong { .. }), _) => "; or take a part with --start and --duration",
+        (_, Some(Problem::Exists)) => "; pass --force to replace it, or choose another place with -o",
+        _ => "",
+    };
+    format!("{error:#}{advice}")
 }

@@ -45,7 +45,7 @@ pub fn is_dictionary(path: &Path) -> bool {
 
 /// Reads a dictionary.
 pub fn read_dictionary(path: &Path) -> Result<Dictionary> {
-    crate::read::bytes(path).and_then(|bytes| parse(&bytes)).map_err(|problem| problem.at(path))
+    crate::bytes(path).and_then(|bytes| parse(&bytes)).map_err(|problem| problem.at(path))
 }
 
 fn parse(bytes: &[u8]) -> std::result::Result<Dictionary, Problem> {

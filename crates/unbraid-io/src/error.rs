@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+const CONVERT: &str = "convert it with `ffmpeg -i INPUT -c:a pcm_f32le OUTPUT.wav`";
+
 /// The result of a call that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -26,11 +28,24 @@ pub enum Problem {
     Audio(#[from] unbraid::Error),
     #[error("this is not a file")]
     NotAFile,
-    #[error(
-        "this is not audio in a format that unbraid reads (WAV or FLAC); if it is audio, convert it with \
-         `ffmpeg -i INPUT -c:a pcm_f32le OUTPUT.wav`"
-    )]
-    Unsupported,
+    #[error("nothing is piped to standard input")]
+    NothingPiped,
+    #[error("this is not audio in a format that unbraid reads; if it is audio, {CONVERT}")]
+    NotAudio,
+    #[error("unbraid cannot read {0}; {CONVERT}")]
+    Unsupported(String),
+    #[error("this file has no sound track that unbraid reads; if it has sound, {CONVERT}")]
+    NoSound,
+    #[error("the excerpt starts after the end of the recording, which lasts {0:.3} s")]
+    PastTheEnd(f64),
+    #[error("cannot keep its samples in {} ({}); set TMPDIR to a folder with room", std::env::temp_dir().display(), .0)]
+    Temporary(std::io::Error),
+    #[error("cannot write to this folder ({0}); choose another")]
+    Unwritable(std::io::Error),
+    #[error("the outputs need {} MB, but the disk has only {} MB free", needed.div_ceil(1_000_000), free / 1_000_000)]
+    NoSpace { needed: u64, free: u64 },
+    #[error("FLAC holds at most 8 channels, not {0}; choose a WAV format")]
+    TooWideForFlac(usize),
     #[error("the file is damaged: {0}")]
     Damaged(String),
     #[error("this is a safetensors file, but not a dictionary from `unbraid learn`")]
@@ -52,5 +67,11 @@ pub enum Problem {
 impl Problem {
     pub(crate) fn at(self, path: &Path) -> Error {
         Error { path: path.to_owned(), problem: self }
+    }
+}
+
+impl From<Error> for unbraid::Error {
+    fn from(error: Error) -> Self {
+        Self::Access(error.to_string())
     }
 }

@@ -52,7 +52,7 @@ pub fn notes_midi(notes: &[Note]) -> Vec<u8> {
 
 /// The notes of all tracks of a MIDI file, without its drums, by onset. The sustain pedal lengthens them.
 pub fn read_midi(path: &Path) -> Result<Vec<Note>> {
-    crate::read::bytes(path).and_then(|bytes| parse(&bytes)).map_err(|problem| problem.at(path))
+    crate::bytes(path).and_then(|bytes| parse(&bytes)).map_err(|problem| problem.at(path))
 }
 
 fn parse(bytes: &[u8]) -> std::result::Result<Vec<Note>, Problem> {

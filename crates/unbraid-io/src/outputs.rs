@@ -4,10 +4,51 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use tempfile::NamedTempFile;
-use unbraid::Audio;
+use unbraid::{Audio, Context, Input, Sink};
 
-use crate::{Problem, Result, wav};
+use crate::{Format, Problem, Result, Track, Tracks};
+
+const HIDDEN: [&str; 2] = [".unbraid-", ".part"];
+
+/// A file under a hidden name, which goes when this does. It is locked, so that one left by a killed process can be told apart.
+pub(crate) struct Part(NamedTempFile);
+
+impl Part {
+    /// Opened like any new file, since tempfile's own would be readable by its owner alone.
+    pub fn new(folder: &Path) -> std::io::Result<Self> {
+        let file = tempfile::Builder::new()
+            .prefix(HIDDEN[0])
+            .suffix(HIDDEN[1])
+            .make_in(folder, |path| File::create_new(path))?;
+        // Where a shared lock cannot be had, neither can the one that `sweep` needs. Elsewhere, locks also bar writing.
+        #[cfg(unix)]
+        let _ = file.as_file().try_lock_shared();
+        Ok(Self(file))
+    }
+
+    pub fn file(&self) -> std::io::Result<File> {
+        self.0.as_file().try_clone()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// Removes what killed processes left in a folder. An empty file may be one that is about to be locked.
+    #[cfg(unix)]
+    fn sweep(folder: &Path) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let is_part =
+                entry.file_name().to_str().is_some_and(|name| name.starts_with(HIDDEN[0]) && name.ends_with(HIDDEN[1]));
+            let is_begun = || entry.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0);
+            if is_part && is_begun() && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}
 
 /// The files that one job writes into one folder.
 ///
@@ -17,7 +58,7 @@ pub struct Outputs {
     folder: PathBuf,
     overwrite: bool,
     inputs: Vec<PathBuf>,
-    staged: Vec<(NamedTempFile, PathBuf)>,
+    staged: Vec<(Part, PathBuf)>,
     /// Innermost first.
     made: Vec<PathBuf>,
 }
@@ -26,6 +67,7 @@ impl Outputs {
     /// Makes the folder, and fails now if it cannot be written to. Existing files are replaced only if `overwrite` is
     /// set, and `inputs` never.
     pub fn new(folder: &Path, overwrite: bool, inputs: &[PathBuf]) -> Result<Self> {
+        let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
         let missing = folder.ancestors().take_while(|path| path.symlink_metadata().is_err());
         let outputs = Self {
             folder: folder.to_owned(),
@@ -35,8 +77,10 @@ impl Outputs {
             made: missing.map(Path::to_owned).collect(),
         };
         fs::create_dir_all(folder)
-            .and_then(|()| outputs.temporary())
-            .map_err(|error| Problem::from(error).at(folder))?;
+            .and_then(|()| Part::new(folder))
+            .map_err(|error| Problem::Unwritable(error).at(folder))?;
+        #[cfg(unix)]
+        Part::sweep(folder);
         Ok(outputs)
     }
 
@@ -54,19 +98,51 @@ impl Outputs {
         Err(problem.at(&path))
     }
 
-    /// Adds a 32-bit float WAV file, and returns the path that it will have.
-    pub fn add_wav(&mut self, name: &str, audio: &Audio) -> Result<PathBuf> {
-        self.add(name, |file| wav::write(file, audio))
+    /// The folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Adds audio from memory, and returns the path that it will have.
+    pub fn add_audio(&mut self, name: &str, audio: &Audio, format: Format) -> Result<PathBuf> {
+        let (path, mut tracks) = (self.check(name)?, Tracks::new(self, format, Vec::new()));
+        let written = tracks.open(audio.shape()).and_then(|()| tracks.write(0, audio.samples()));
+        written.map_err(|error| Problem::from(error).at(&path))?;
+        self.add_tracks(std::iter::once(name.to_owned()).zip(tracks.close()?).collect(), format, &Context::default())?;
+        Ok(path)
+    }
+
+    /// Adds a job's audio under these names. Returns the gain that all of it was given so that no integer clips, which is at most 1.
+    pub fn add_tracks(&mut self, tracks: Vec<(String, Track)>, format: Format, context: &Context) -> Result<f32> {
+        let gain = format.gain_for(tracks.iter().map(|(_, track)| track.peak).fold(0.0, f32::max));
+        let complete = |(name, track): (String, Track)| {
+            let path = self.check(&name)?;
+            if format == Format::Float {
+                return Ok((track.part, path));
+            }
+            let (floats, part) =
+                (track.open()?, Part::new(&self.folder).map_err(|error| Problem::from(error).at(&path))?);
+            format
+                .convert((&floats, track.stamp.as_ref()), gain, &part, context)
+                .map_err(|problem| problem.at(&path))?;
+            Ok((part, path))
+        };
+        let staged = context.install(|| tracks.into_par_iter().map(complete).collect::<Result<Vec<_>>>())?;
+        self.staged.extend(staged);
+        Ok(gain)
     }
 
     /// Adds a file with these contents, and returns the path that it will have.
     pub fn add_bytes(&mut self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
-        self.add(name, |mut file| Ok(file.write_all(bytes)?))
+        let path = self.check(name)?;
+        let part = Part::new(&self.folder).and_then(|mut part| part.0.write_all(bytes).map(|()| part));
+        self.staged.push((part.map_err(|error| Problem::from(error).at(&path))?, path.clone()));
+        Ok(path)
     }
 
-    /// Gives every file its name.
+    /// Gives every file its name. The first that was added comes last, so if it is there, all are.
     pub fn finish(mut self) -> Result<()> {
-        for (file, path) in self.staged.drain(..) {
+        for (Part(file), path) in self.staged.drain(..).rev() {
             match if self.overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
                 Ok(_) => {}
                 Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => return Err(Problem::Exists.at(&path)),
@@ -74,22 +150,6 @@ impl Outputs {
             }
         }
         Ok(())
-    }
-
-    fn add(&mut self, name: &str, write: impl FnOnce(&File) -> std::result::Result<(), Problem>) -> Result<PathBuf> {
-        let path = self.check(name)?;
-        let file = self.temporary().map_err(|error| Problem::from(error).at(&path))?;
-        write(file.as_file()).map_err(|problem| problem.at(&path))?;
-        self.staged.push((file, path.clone()));
-        Ok(path)
-    }
-
-    /// Opened like any new file, since tempfile's own would be readable by its owner alone.
-    fn temporary(&self) -> std::io::Result<NamedTempFile> {
-        tempfile::Builder::new()
-            .prefix(".unbraid-")
-            .suffix(".part")
-            .make_in(&self.folder, |path| File::create_new(path))
     }
 }
 

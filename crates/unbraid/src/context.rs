@@ -67,6 +67,19 @@ impl Context {
         }
     }
 
+    /// Fails with [`Error::Cancelled`] if the flag of [`Self::with_cancel`] is set.
+    pub fn check(&self) -> Result<()> {
+        if self.cancel.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// For inner work whose progress is this part of the call's.
+    pub(crate) fn within(&self, span: Range<f64>) -> Self {
+        let Some(report) = self.progress.clone() else { return self.clone() };
+        self.clone().with_progress(move |Progress { stage, fraction }| {
+            report(Progress { stage, fraction: span.start + fraction * (span.end - span.start) });
+        })
+    }
+
     /// For inner work that has no share of the progress.
     pub(crate) fn unreported(&self) -> Self {
         Self { progress: None, ..self.clone() }
@@ -98,6 +111,6 @@ impl Stage<'_> {
                 fraction: self.span.start + share * (self.span.end - self.span.start),
             });
         }
-        if self.context.cancel.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        self.context.check()
     }
 }

@@ -25,7 +25,7 @@ pub enum Error {
     #[error("the recording is too short: it lasts {seconds:.3} s, and these settings need {needed:.3} s")]
     TooShort { seconds: f64, needed: f64 },
     #[error(
-        "the recording is too long for these settings: it lasts {seconds:.0} s, and the limit is {most:.0} s; cut it into parts"
+        "the recording is too long for these settings: it lasts {seconds:.0} s, and the limit is {most:.0} s; the default method has none"
     )]
     TooLong { seconds: f64, most: f64 },
     #[error("there is no microphone {}: the recording has {channels} channels", mic + 1)]
@@ -34,6 +34,8 @@ pub enum Error {
     SilentMic(usize),
     #[error("the recording has {0} usable channels, and at most {MAX_CHANNELS} can be separated; leave some out")]
     TooManyChannels(usize),
+    #[error("no microphone is much closer to any source than the others are, so none has a source of its own")]
+    NoCloseMics,
     #[error("{setting} is {actual}, but must be from {least} to {most}")]
     OutOfRange { setting: &'static str, actual: f64, least: f64, most: f64 },
     #[error("expected {expected} {what}, but found {actual}")]
@@ -77,6 +79,8 @@ pub enum Error {
     SilentSignal(Signal),
     #[error("the true sources are too much alike to be told apart")]
     Unscorable,
+    #[error("{0}")]
+    Access(String),
     #[error("cannot start the threads: {0}")]
     Threads(String),
     #[error("cancelled")]

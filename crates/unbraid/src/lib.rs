@@ -19,6 +19,11 @@
 //! | To | Use |
 //! |---|---|
 //! | Separate a recording from 2 to 16 microphones | [`separate`] |
+//! | Clean the tracks of close microphones | [`debleed`] |
+//! | Join the files of separate recorders into one recording | [`Synced`] |
+//! | Separate live, block by block | [`Stream`] |
+//! | Work on a recording of any length in bounded memory | [`Input`], [`Sink`], [`separate_into`], [`debleed_into`], [`extract_into`], [`stems_into`] |
+//! | See levels, and whether a recording can be separated | [`inspect`] |
 //! | Run a published method on a spectrogram, with start values and its cost history | [`Ilrma`], [`Iva`], [`Fdica`], [`FastMnmf`], [`Mnmf`], [`EmMnmf`], [`Clustering`], [`Stft`] |
 //! | Pull out of any recording what sounds like a sample | [`learn`], [`extract`] |
 //! | Find the notes of a recording, and the sound of each pitch | [`notes`], [`stems`] |
@@ -43,14 +48,15 @@ pub use context::{Context, MAX_THREADS, Progress};
 pub use error::{Error, Result};
 pub use factor::Penalty;
 pub use jobs::{
-    Analysis, Clustering, Dictionary, EmMnmf, ExtractMethod, ExtractOptions, Extraction, FastMnmf, Fdica, Fit, Given,
-    Hint, Ilrma, Iva, Known, Law, LearnOptions, MAX_SOUNDS, Method, Mic, Mnmf, Note, NoteMethod, NoteOptions,
-    SeparateOptions, Separation, SetAside, Start, Stem, Stems, Supervised, Transcription, extract, learn, matrix,
-    notes, separate, stems,
+    Analysis, Clustering, Debleeding, Dictionary, Doubt, EmMnmf, ExtractMethod, ExtractOptions, Extraction, FastMnmf,
+    Fdica, Fit, Given, Hint, Ilrma, Inspection, Iva, Known, Law, LearnOptions, MAX_SOUNDS, Method, Mic, Mnmf, Note,
+    NoteMethod, NoteOptions, Report, SeparateOptions, Separation, SetAside, Start, Stem, Stream, StreamOptions,
+    Supervised, Synced, Timing, Transcription, debleed, debleed_into, extract, extract_into, inspect, learn, matrix,
+    notes, separate, separate_into, stems, stems_into,
 };
 pub use ndarray;
 pub use num_complex::Complex32;
 pub use score::{Improvement, MAX_TRUTH_CHANNELS, Score, Signal, score};
-pub use signal::{Audio, Stft, WindowShape};
+pub use signal::{Audio, Input, Shape, Sink, Stft, WindowShape};
 pub use simd::MAX_CHANNELS;
 pub use spatial::{Distribution, Solver, Spare, Update};

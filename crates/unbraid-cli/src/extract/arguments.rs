@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use unbraid::{ExtractMethod, ExtractOptions, LearnOptions, Penalty, Supervised};
 
-use crate::destination::Destination;
 use crate::options::{check_all_are_used, name, set, with_default};
-use crate::{Usage, terminal};
+use crate::{Usage, task, terminal};
 
 /// Pull out of a recording what sounds like a sample
 ///
@@ -18,14 +17,14 @@ use crate::{Usage, terminal};
   unbraid extract duet.wav --like oboe.wav                    writes oboe.wav and rest.wav
   unbraid extract duet.wav --like oboe.wav --like cello.wav   writes oboe.wav and cello.wav")]
 pub struct Arguments {
-    /// The recording (WAV or FLAC)
-    #[arg(value_name = "MIX")]
-    pub input: PathBuf,
+    /// The recording. Several files, or a folder, are a batch
+    #[arg(required = true, value_name = "MIX")]
+    pub inputs: Vec<PathBuf>,
     /// A sample of a sound, or its dictionary from `unbraid learn`; repeat for each sound
     #[arg(long, required = true, value_name = "SOUND")]
     pub like: Vec<PathBuf>,
     #[command(flatten)]
-    pub destination: Destination,
+    pub task: task::Options,
     /// Also draw the spectrograms of the input and the outputs
     #[arg(long)]
     pub plot: bool,

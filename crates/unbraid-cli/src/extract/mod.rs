@@ -5,39 +5,57 @@ mod arguments;
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use unbraid::{Dictionary, ExtractOptions, Input};
+
 pub use self::arguments::Arguments;
-use crate::destination::{PLOT, Parts, REST, counted, describe, liveliest};
+use crate::batch::{self, Work};
 use crate::like;
+use crate::recordings::{Joining, Names, Recording};
+use crate::task::{Outcome, PLOT, REST, Task, liveliest};
 use crate::terminal::Terminal;
+use crate::words::{counted, describe};
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { input, like, destination, .. } = arguments;
-    let settings = arguments.settings()?;
+    let Arguments { inputs, like, task, .. } = arguments;
+    let (settings, rest) = (arguments.settings()?, [task.format().file_name(REST)]);
     let mut terminal = Terminal::new(&arguments.terminal)?;
-    let audio = terminal.read(input)?;
     let dictionaries =
         like::dictionaries(like, |samples, window| arguments.learning(&settings, samples, window), &mut terminal)?;
-    let mut names = like::file_names(like, &[REST.to_owned()]);
-    names.push(REST.to_owned());
-    let wanted = names.iter().map(String::as_str).chain(arguments.plot.then_some(PLOT));
-    let outputs = destination.open(&[std::slice::from_ref(input), like].concat(), wanted)?;
+    let names = [&Names::after(like, task.format(), &rest)[..], &rest].concat();
+    batch::run(&Extract { arguments, settings, dictionaries, names }, (inputs, Joining::Never), like, task, terminal)
+}
 
-    let found = unbraid::extract(&audio, &dictionaries, &settings, &terminal.context);
-    let found = found.with_context(|| format!("cannot extract from {}", input.display()))?;
-    let parts: Vec<_> = names.iter().zip(found.sounds.iter().chain(&found.rest)).collect();
-    let title = format!("Input: {}", input.file_name().unwrap_or_default().display());
-    let picture = arguments.plot.then(|| liveliest(&audio)).map(|channel| (title, audio.mono(channel), channel));
-    let written = Parts::write(outputs, &parts, picture, &mut terminal)?;
+struct Extract<'a> {
+    arguments: &'a Arguments,
+    settings: ExtractOptions,
+    dictionaries: Vec<Dictionary>,
+    /// Of the sounds, then of the rest.
+    names: Vec<String>,
+}
 
-    terminal.notes.extend(destination.stale(input, [REST, PLOT], &written.paths()));
-    let (sounds, from) = (counted(like.len(), "sound"), describe(input, &audio));
-    let summary = format!("Extracted {sounds} from {from} in {:.2} s:\n{}", terminal.elapsed(), written.lines());
-    let report = json!({
-        "input": input.to_string_lossy(),
-        "rate": audio.rate(),
-        "channels": audio.channels(),
-        "samples": audio.len(),
-        "method": arguments.method_name(),
-    });
-    terminal.report(&summary, written.add_to(report, "sounds", like.len()))
+impl Work for Extract<'_> {
+    fn first_file(&self, _: &Recording) -> String {
+        self.names[0].clone()
+    }
+
+    fn run(&self, task: &mut Task) -> Result<Outcome> {
+        let (Self { arguments, names, .. }, paths, sounds) = (self, &task.recording.files, self.dictionaries.len());
+        let (mut outputs, files) =
+            task.begin(names.iter().map(String::as_str).chain(arguments.plot.then_some(PLOT)))?;
+        let (input, mut tracks) = (&files[0] as &dyn Input, task.tracks(&outputs, &files));
+        let done = unbraid::extract_into(input, &self.dictionaries, &self.settings, &mut tracks, task.context);
+        done.with_context(|| format!("cannot extract from {}", paths[0].display()))?;
+
+        let title = format!("Input: {}", paths[0].file_name().unwrap_or_default().display());
+        let channel = arguments.plot.then(|| liveliest(input, task.context)).transpose()?;
+        let picture = channel.map(|channel| (vec![(title, (input, channel))], channel));
+        let written = task.add(&mut outputs, names.iter().cloned().zip(tracks.close()?).collect(), picture)?;
+        task.commit(outputs, [&names[sounds], PLOT], &written)?;
+
+        let (from, lines) = (describe(paths, input.shape()), written.lines(|_| String::new()));
+        let summary =
+            format!("Extracted {} from {from} in {:.2} s:\n{lines}", counted(sounds, "sound"), task.elapsed());
+        let json = written.add_to(json!({"method": arguments.method_name()}), "sounds", sounds);
+        Ok(task.outcome(summary, input.shape(), &[], json))
+    }
 }

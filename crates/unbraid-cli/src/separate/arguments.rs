@@ -6,27 +6,26 @@ use std::path::PathBuf;
 use unbraid::{LearnOptions, Mic, SeparateOptions};
 
 use super::research::{Name, Research};
-use crate::destination::Destination;
 use crate::options::{name, set};
-use crate::{Usage, terminal};
+use crate::{Usage, task, terminal};
 
 /// Separate a recording from several microphones into one file for each source
 ///
-/// It needs 2 to 16 microphones that heard the same room at the same time,
-/// and sources that stay in place. It cannot split a mixed song into vocals and drums.
+/// It needs 2 to 16 microphones that heard the same room at the same time.
+/// It cannot split a mixed song into vocals and drums.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unbraid separate meeting.wav                writes separated/meeting/source-1.wav and so on
   unbraid separate left.wav right.wav         takes two mono files as the microphones
+  unbraid separate takes/ --skip-existing     separates every recording in a folder
   unbraid separate trio.flac --sources 3      finds three sources, even in stereo
   unbraid separate duet.flac --like oboe.wav  names the source that sounds like the sample
   unbraid separate duet.flac --mic all        keeps each source in stereo")]
 pub struct Arguments {
-    /// One multichannel file, or one mono file for each microphone (WAV or FLAC)
+    /// One multichannel file, or a mono file for each microphone, or a folder, or - for standard input. Several multichannel
+    /// files are a batch
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    #[command(flatten)]
-    pub destination: Destination,
     /// How many sources to find [default: one for each microphone; with more than four, as many as are heard]
     #[arg(long, value_name = "N")]
     sources: Option<usize>,
@@ -39,6 +38,11 @@ pub struct Arguments {
     /// Hear the sources at this microphone, or keep `all` channels [default: the first live one]
     #[arg(long, value_name = "N", value_parser = mic)]
     mic: Option<Mic>,
+    /// Take several multichannel files as one recording, not as a batch
+    #[arg(long)]
+    pub join: bool,
+    #[command(flatten)]
+    pub task: task::Options,
     /// Also draw the spectrograms of the input and the sources
     #[arg(long)]
     pub plot: bool,

@@ -3,90 +3,95 @@
 mod arguments;
 mod research;
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde_json::json;
-use unbraid::{Audio, MAX_CHANNELS, Separation};
+use unbraid::{Input, MAX_CHANNELS, Report, SeparateOptions, Synced};
+use unbraid_io::Channel;
 
 pub use self::arguments::Arguments;
-use crate::destination::{PLOT, Parts, REST, counted, describe};
+use crate::batch::{self, Work};
+use crate::like;
+use crate::recordings::{Joining, Names, Recording};
+use crate::task::{Outcome, PLOT, REST, Task};
 use crate::terminal::Terminal;
-use crate::{Usage, like};
+use crate::words::{counted, describe, time};
+
+/// The moves that a note lists.
+const LISTED: usize = 5;
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { inputs, like, destination, .. } = arguments;
-    let mut settings = arguments.settings()?;
+    let Arguments { inputs, like, task, .. } = arguments;
+    let (mut settings, format) = (arguments.settings()?, task.format());
     let mut terminal = Terminal::new(&arguments.terminal)?;
-    let (first, audio) = (&inputs[0], read(inputs, &mut terminal)?);
     settings.like = like::dictionaries(like, |_, window| Ok(arguments.learning(window)), &mut terminal)?;
-    let numbered = (1..=MAX_CHANNELS).map(|source| format!("source-{source}.wav"));
-    let usual: Vec<String> = numbered.chain([REST, PLOT].map(str::to_owned)).collect();
-    let mut names = [&like::file_names(like, &usual), &usual[..MAX_CHANNELS]].concat();
-    // How many files there will be may not be known yet. The first ones show a clash before the work is done.
-    let certain = names[..settings.sources.unwrap_or(like.len().max(1))].iter().map(String::as_str);
-    let outputs = destination.open(&[&inputs[..], like].concat(), certain.chain(arguments.plot.then_some(PLOT)))?;
-
-    let separation = unbraid::separate(&audio, &settings, &terminal.context);
-    let separation = separation.with_context(|| format!("cannot separate {}", first.display()))?;
-    terminal.notes.extend(separation.set_aside.iter().map(|channel| format!("{channel}, so it was set aside")));
-    let count = separation.sources.len();
-    names.insert(count, REST.to_owned());
-    let parts: Vec<_> = names.iter().zip(separation.sources.iter().chain(&separation.rest)).collect();
-    let picture = arguments.plot.then(|| picture(first, &audio, &separation));
-    let written = Parts::write(outputs, &parts, picture, &mut terminal)?;
-
-    terminal.notes.extend(destination.stale(first, &usual, &written.paths()));
-    let (input, sources, seconds) = (describe(first, &audio), counted(count, "source"), terminal.elapsed());
-    let summary = format!("Separated {input} into {sources} in {seconds:.2} s:\n{}", written.lines());
-    let report = json!({
-        "inputs": inputs.iter().map(|input| input.to_string_lossy()).collect::<Vec<_>>(),
-        "rate": audio.rate(),
-        "channels": audio.channels(),
-        "samples": audio.len(),
-        "method": arguments.method_name(),
-        "windows_ms": separation.windows,
-        "mics": separation.mics.iter().map(|mic| mic + 1).collect::<Vec<_>>(),
-    });
-    terminal.report(&summary, written.add_to(report, "sources", count))
+    let numbered = (1..=MAX_CHANNELS).map(|source| format.file_name(&format!("source-{source}")));
+    let usual: Vec<String> = numbered.chain([format.file_name(REST), PLOT.to_owned()]).collect();
+    let names = [&Names::after(like, format, &usual), &usual[..MAX_CHANNELS]].concat();
+    let joining = if arguments.join { Joining::Always } else { Joining::IfAllAreMono };
+    batch::run(&Separate { arguments, settings, names, usual }, (inputs, joining), like, task, terminal)
 }
 
-/// One multichannel file, or mono files joined into one recording.
-fn read(paths: &[PathBuf], terminal: &mut Terminal) -> Result<Audio> {
-    if let [path] = paths {
-        return terminal.read(path);
-    }
-    let tracks = paths.iter().map(|path| terminal.read(path)).collect::<Result<Vec<_>>>()?;
-    let describe = |track: &Audio| format!("{} samples at {} Hz", track.len(), track.rate());
-    for (path, track) in paths.iter().zip(&tracks) {
-        if track.channels() > 1 {
-            let (path, channels) = (path.display(), track.channels());
-            bail!(Usage(format!(
-                "several inputs must be the mono tracks of one recording, but {path} has {channels} channels; \
-                 separate each recording on its own"
-            )));
-        }
-        if (track.len(), track.rate()) != (tracks[0].len(), tracks[0].rate()) {
-            let (first, other) = (paths[0].display(), path.display());
-            bail!(
-                "{first} has {}, but {other} has {}; the tracks must come from one recorder",
-                describe(&tracks[0]),
-                describe(track)
-            );
-        }
-    }
-    let rate = tracks[0].rate();
-    let channels = tracks.into_iter().map(|track| track.into_samples().into_raw_vec_and_offset().0);
-    Ok(Audio::from_channels(channels.collect(), rate)?)
+struct Separate<'a> {
+    arguments: &'a Arguments,
+    settings: SeparateOptions,
+    /// Of as many sources as there can be.
+    names: Vec<String>,
+    /// The numbered sources, the rest and the plot.
+    usual: Vec<String>,
 }
 
-/// What [`Parts::write`] needs to draw the separation.
-fn picture(input: &Path, audio: &Audio, separation: &Separation) -> (String, Audio, usize) {
+impl Work for Separate<'_> {
+    fn first_file(&self, _: &Recording) -> String {
+        self.names[0].clone()
+    }
+
+    fn run(&self, task: &mut Task) -> Result<Outcome> {
+        let (Self { arguments, settings, names, usual }, paths) = (self, &task.recording.files);
+        // How many files there will be may not be known yet. The first ones show a clash before the work is done.
+        let certain = names[..settings.sources.unwrap_or(settings.like.len().max(1))].iter().map(String::as_str);
+        let (mut outputs, files) = task.begin(certain.chain(arguments.plot.then_some(PLOT)))?;
+        let cannot = || format!("cannot separate {}", paths[0].display());
+        let inputs = Vec::from_iter(files.iter().map(|file| file as &dyn Input));
+        let input =
+            Synced::new(&inputs, settings.mic, &task.context.clone().with_progress(drop)).with_context(cannot)?;
+        let mut tracks = task.tracks(&outputs, &files[input.reference()..][..1]);
+        let report = unbraid::separate_into(&input, settings, &mut tracks, task.context).with_context(cannot)?;
+
+        let timings = task.note_inputs(&report.set_aside, input.timings());
+        task.notes.extend(moves(&report.moves));
+        let (count, mut tracks) = (report.order.len(), tracks.close()?.into_iter().map(Some).collect::<Vec<_>>());
+        let places =
+            report.order.iter().copied().zip(names).chain(report.has_rest.then_some((count, &usual[MAX_CHANNELS])));
+        let named = places.filter_map(|(output, name)| Some((name.clone(), tracks[output].take()?))).collect();
+        let written =
+            task.add(&mut outputs, named, arguments.plot.then(|| picture(task.recording, &input, &report)))?;
+        task.commit(outputs, usual, &written)?;
+
+        let (from, lines) = (describe(paths, input.shape()), written.lines(|_| String::new()));
+        let summary =
+            format!("Separated {from} into {} in {:.2} s:\n{lines}", counted(count, "source"), task.elapsed());
+        let json = json!({
+            "method": arguments.method_name(),
+            "windows_ms": report.windows,
+            "mics": report.mics.iter().map(|mic| mic + 1).collect::<Vec<_>>(),
+            "moves": report.moves,
+            "timings": timings,
+        });
+        Ok(task.outcome(summary, input.shape(), &report.doubts, written.add_to(json, "sources", count)))
+    }
+}
+
+fn moves(seconds: &[f64]) -> Option<String> {
+    let times: Vec<String> = seconds.iter().take(LISTED).map(|&seconds| time(seconds)).collect();
+    let more = if seconds.len() > LISTED { format!(" and {} more", seconds.len() - LISTED) } else { String::new() };
+    (!seconds.is_empty()).then(|| format!("followed a change of place at {}{more}", times.join(", ")))
+}
+
+/// What [`Task::add`] needs to draw the separation.
+fn picture<'a>(recording: &Recording, input: &'a dyn Input, report: &Report) -> (Vec<(String, Channel<'a>)>, usize) {
     // With all microphones kept, the first may be a silent one.
-    let mics = separation.mics.iter().enumerate();
-    let mut sounding = mics.filter(|&(row, _)| separation.sources[0].channel(row).iter().any(|&sample| sample != 0.0));
-    let (row, &mic) = sounding.next().unwrap_or((0, &separation.mics[0]));
-
-    let name = input.file_name().unwrap_or_default().display();
-    (format!("Input: {name}, microphone {}", mic + 1), audio.mono(mic), row)
+    let row =
+        report.mics.iter().position(|&mic| !report.set_aside.contains(&unbraid::SetAside::Silent(mic))).unwrap_or(0);
+    let (name, mic) = (recording.files[0].file_name().unwrap_or_default().display(), report.mics[row]);
+    (vec![(format!("Input: {name}, microphone {}", mic + 1), (input, mic))], row)
 }

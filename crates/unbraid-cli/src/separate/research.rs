@@ -42,7 +42,7 @@ pub struct Research {
         ("random", Start::Random), ("iva", Start::Iva), ("tempered", Start::Tempered), ("ilrma", Start::Ilrma),
         ("clustering", Start::Clustering),
     ]))]
-    start: Option<Start>,
+    init: Option<Start>,
     /// The demixing rule [default: ip2]
     #[arg(long, value_parser = one_of(&[("ip", Update::Ip), ("ip2", Update::Ip2), ("iss", Update::Iss), ("ipa", Update::Ipa)]))]
     update: Option<Update>,
@@ -126,7 +126,7 @@ impl Research {
             ("iterations", self.iterations.is_some(), &but(&[Auto, Cluster])),
             ("bases", self.bases.is_some(), low_rank),
             ("partition", self.partition.is_some(), &[Ilrma, TIlrma, Mnmf]),
-            ("start", self.start.is_some(), low_rank),
+            ("init", self.init.is_some(), low_rank),
             ("update", self.update.is_some(), &[Ilrma, TIlrma, Iva, Fdica, Fastmnmf]),
             ("spare", self.spare.is_some(), &[Ilrma, TIlrma, Iva, Fdica]),
             ("nu", self.nu.is_some(), &[TIlrma]),
@@ -172,7 +172,7 @@ impl Research {
                 let ilrma = with!(
                     if is_student { Ilrma::student(self.nu.unwrap_or(Ilrma::NU)) } else { Ilrma::default() };
                     bases, partitioned = self.partition, law = self.shape.map(Law::Generalised), domain,
-                    consistent = Some(self.consistent), start, update, iterations, spare, seed
+                    consistent = Some(self.consistent), start = self.init, update, iterations, spare, seed
                 );
                 Method::Ilrma(ilrma, analysis)
             }
@@ -182,15 +182,15 @@ impl Research {
             Name::Fdica => Method::Fdica(with!(Fdica::default(); solver, update, iterations, spare), analysis),
             Name::Ica => Method::Ica(with!(Ica::default(); rule = self.ica, iterations, seed)),
             Name::Fastmnmf => Method::FastMnmf(
-                with!(FastMnmf::default(); bases, start = Some(self.start), update, iterations, seed),
+                with!(FastMnmf::default(); bases, start = Some(self.init), update, iterations, seed),
                 analysis,
             ),
             Name::Mnmf => Method::Mnmf(
-                with!(Mnmf::default(); bases, partitioned = self.partition, start = Some(self.start), iterations, seed),
+                with!(Mnmf::default(); bases, partitioned = self.partition, start = Some(self.init), iterations, seed),
                 analysis,
             ),
             Name::EmMnmf => Method::EmMnmf(
-                with!(EmMnmf::default(); bases, start, injection = Some(self.inject_noise), iterations, seed),
+                with!(EmMnmf::default(); bases, start = self.init, injection = Some(self.inject_noise), iterations, seed),
                 analysis,
             ),
             Name::Cluster => {

@@ -1,17 +1,21 @@
 //! The real binary, as users run it.
 
+mod batch;
+mod debleed;
 mod extract;
+mod files;
 mod notes;
 mod separate;
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 use unbraid::Audio;
-use unbraid_io::{Outputs, read};
+use unbraid_io::{Format, Outputs, read};
 
 /// A working folder that holds the bundled examples.
 struct Desk(TempDir);
@@ -44,12 +48,12 @@ impl Desk {
     }
 
     fn audio(&self, name: &str) -> Audio {
-        read(&self.path(name)).unwrap().audio
+        read(&self.path(name)).unwrap()
     }
 
     fn save(&self, name: &str, audio: &Audio) {
         let mut outputs = Outputs::new(self.0.path(), false, &[]).unwrap();
-        outputs.add_wav(name, audio).unwrap();
+        outputs.add_audio(name, audio, Format::Float).unwrap();
         outputs.finish().unwrap();
     }
 
@@ -63,6 +67,27 @@ impl Desk {
         let output = self.command(arguments).output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Run { status: output.status.code().unwrap(), out, err }
+    }
+
+    /// The status and the standard output, with these bytes on standard input.
+    fn pipe(&self, arguments: &str, bytes: &[u8]) -> (i32, Vec<u8>) {
+        let mut child =
+            self.command(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        // Odd pieces split the samples.
+        let feed = move || bytes.chunks(4099).try_for_each(|piece| input.write_all(piece));
+        let output = std::thread::scope(|scope| (scope.spawn(feed), child.wait_with_output().unwrap()).1);
+        (output.status.code().unwrap(), output.stdout)
+    }
+
+    /// The sorted names in a folder.
+    fn names(&self, folder: &str) -> Vec<String> {
+        let mut names: Vec<_> = fs::read_dir(self.path(folder))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
     }
 
     fn json(&self, arguments: &str) -> Value {

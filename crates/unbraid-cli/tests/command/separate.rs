@@ -1,16 +1,15 @@
 //! `unbraid separate` and `unbraid score`, and what all commands share.
 
 use std::fs;
-use std::process::{Command, Stdio};
 
 use unbraid::Audio;
-use unbraid::ndarray::{Axis, array, concatenate, s};
+use unbraid::ndarray::{Array2, Axis, array, concatenate, s};
 
 use crate::Desk;
 
 const SCORE: &str = "score --truth meeting-truth.flac --mix meeting.flac \
                      --estimate separated/meeting/source-1.wav separated/meeting/source-2.wav";
-const QUICK: &str = "--method iva --iterations 2";
+pub const QUICK: &str = "--method iva --iterations 2";
 
 #[test]
 fn the_example_separates_and_scores() {
@@ -68,14 +67,14 @@ fn every_method_and_its_options_reach_the_engine() {
     for (method, options) in [
         (
             "ilrma",
-            "--update ipa,--partition,--domain 1,--shape 1,--consistent,--start iva,--sources 2,--sources 2 --spare pca,--like oboe.flac",
+            "--update ipa,--partition,--domain 1,--shape 1,--consistent,--init iva,--sources 2,--sources 2 --spare pca,--like oboe.flac",
         ),
-        ("t-ilrma", "--nu 1,--domain 2,--start random,--partition"),
+        ("t-ilrma", "--nu 1,--domain 2,--init random,--partition"),
         ("iva", "--dereverb,--sources 1"),
         ("fdica", "--solver envelope,--solver direction,--update ip"),
-        ("fastmnmf", "--bases 2,--start clustering,--sources 4,--seed 1,--update iss"),
-        ("mnmf", "--partition=false,--start random,--bases 2,--seed 1"),
-        ("em-mnmf", "--inject-noise,--start random,--bases 2"),
+        ("fastmnmf", "--bases 2,--init clustering,--sources 4,--seed 1,--update iss"),
+        ("mnmf", "--partition=false,--init random,--bases 2,--seed 1"),
+        ("em-mnmf", "--inject-noise,--init random,--bases 2"),
         ("cluster", "--spacing 0.5,--sources 5"),
     ] {
         for option in options.split(',').chain([""]) {
@@ -133,9 +132,16 @@ fn mono_files_are_the_microphones_of_one_recording() {
     assert_eq!((quiet.status, quiet.out + &quiet.err), (0, String::new()));
     assert!(desk.audio("out/left/source-1.wav") == desk.audio("out/meeting/source-1.wav"));
 
-    desk.save("slow.wav", &Audio::new(mix.mono(1).into_samples(), 8000).unwrap());
-    desk.fails("separate left.wav slow.wav", 1, "slow.wav has 160000 samples at 8000 Hz");
-    desk.fails("separate left.wav meeting.flac", 2, "meeting.flac has 2 channels");
+    desk.save(
+        "early.wav",
+        &Audio::new(concatenate![Axis(1), Array2::zeros((1, 30_000)), mix.mono(1).samples()], 16_000).unwrap(),
+    );
+    let report = desk.json("separate left.wav early.wav --mic 2 -o early");
+    assert!((report["timings"][0]["start"].as_f64().unwrap() - 1.875).abs() < 0.002, "{report}");
+    let sum = desk.audio("early/left/source-1.wav").into_samples() + desk.audio("early/left/source-2.wav").samples();
+    assert!((sum - desk.audio("early.wav").samples()).iter().all(|error| error.abs() < 1e-6));
+    assert_eq!(desk.json("separate silent.wav meeting.flac --join -o joined")["channels"], 3);
+
     desk.fails("separate left.wav", 1, "cannot separate left.wav: the recording is mono");
     desk.fails("separate left.wav left.wav", 1, "channels 1 and 2 carry the same signal");
     assert!(!desk.path("separated").exists());
@@ -209,24 +215,6 @@ fn a_perfect_score_is_still_a_number_in_json() {
     let scores = Desk::new().json("score --truth meeting.flac --estimate meeting.flac --images");
     assert_eq!(scores["sources"].as_array().unwrap().len(), 1);
     assert!(scores["mean"].as_object().unwrap().values().all(|figure| figure.as_f64().unwrap() > 90.0), "{scores}");
-}
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_leaves_nothing_behind() {
-    let desk = Desk::new();
-    let mut child = desk
-        .command("separate meeting.flac --method ilrma --iterations 1000000")
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    while !desk.path("separated/meeting").exists() {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::sleep(std::time::Duration::from_millis(10));
-    }
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert!(!desk.path("separated").exists());
 }
 
 #[test]

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use unbraid::ndarray::{Array1, Array2, Axis};
-use unbraid::{Audio, Stft, WindowShape};
+use unbraid::ndarray::{Array2, Axis, s};
+use unbraid::{Stft, WindowShape};
+
+use super::Channel;
 
 /// Columns that are analysed at once.
 const BLOCK: usize = 64;
@@ -11,24 +13,24 @@ const BLOCK: usize = 64;
 /// The level in decibels at each pixel (x, y), from one frame of `window` milliseconds for each column. The rows span
 /// `hertz` on a logarithmic scale.
 pub(super) fn levels(
-    audio: &Audio,
+    (audio, channel): Channel,
     window: f64,
     hertz: Range<f64>,
     (width, height): (u32, u32),
 ) -> unbraid::Result<Array2<f32>> {
-    let (width, height, size) = (width as usize, height as usize, Stft::fast_size(window, audio.rate()));
-    let (stft, samples) = (Stft::new(size, size / 2, WindowShape::Hann)?, audio.channel(0));
-    let [lowest, highest] = [hertz.start, hertz.end].map(|hertz| hertz * size as f64 / f64::from(audio.rate()));
+    let shape = audio.shape();
+    let (width, height, size) = (width as usize, height as usize, Stft::fast_size(window, shape.rate));
+    let (stft, mut excerpts) =
+        (Stft::new(size, size / 2, WindowShape::Hann)?, Array2::zeros((shape.channels, BLOCK * size)));
+    let [lowest, highest] = [hertz.start, hertz.end].map(|hertz| hertz * size as f64 / f64::from(shape.rate));
     let edges: Vec<f64> = (0..=height).map(|y| highest * (lowest / highest).powf(y as f64 / height as f64)).collect();
     let mut levels = Array2::zeros((width, height));
     for (first, mut block) in (0..).step_by(BLOCK).zip(levels.axis_chunks_iter_mut(Axis(0), BLOCK)) {
         // With the columns' excerpts laid end to end, every second frame is one of them, however long the audio is.
-        let excerpt = |x: usize| {
-            let start = ((2 * x + 1) * samples.len() / (2 * width)).wrapping_sub(size / 2);
-            (0..size).map(move |n| samples.get(start.wrapping_add(n)).copied().unwrap_or(0.0))
-        };
-        let excerpts = Array1::from_iter((first..first + BLOCK).flat_map(excerpt));
-        let spectrogram = stft.forward(excerpts.view().insert_axis(Axis(0)))?;
+        for (x, excerpt) in (first..).zip(excerpts.axis_chunks_iter_mut(Axis(1), size)) {
+            audio.fill_padded(((2 * x + 1) * shape.samples / (2 * width)) as i64 - size as i64 / 2, excerpt)?;
+        }
+        let spectrogram = stft.forward(excerpts.slice(s![channel..=channel, ..]))?;
         for ((x, y), level) in block.indexed_iter_mut() {
             let magnitude =
                 |bin: usize| f64::from(spectrogram.get((0, bin, 2 * x + 1)).map_or(0.0, |value| value.norm()));

@@ -19,6 +19,9 @@ const SCALE_WIDTH: u32 = 90;
 const RANGE_DB: f32 = 70.0;
 const FONT: &str = "sans-serif";
 
+/// A recording, and the one of its channels to draw.
+pub type Channel<'a> = (&'a dyn unbraid::Input, usize);
+
 type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
 type Drawn<T = ()> = Result<T, Box<dyn Error>>;
 

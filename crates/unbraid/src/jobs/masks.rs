@@ -4,10 +4,10 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use crate::Stft;
 use crate::factor::{Factors, sums};
 use crate::signal::Excerpt;
 use crate::simd::{Lanes, Vector, power, vectorised};
+use crate::{Audio, Stft};
 
 /// Keeps the share `Y_0^exponent / sum_s Y_s^exponent` of each channel, where `Y_s` is the model of part s, and returns
 /// it at the recording's level. Where no part has anything, all share alike.
@@ -46,4 +46,16 @@ fn model<S: Simd>(simd: S, part: &Factors, run: usize, exponent: f64, out: &mut 
         #[inline(always)]
         |y: Vector<S>| power(y + 1e-9, exponent),
     );
+}
+
+/// What some parts, each with all channels, leave of the whole.
+pub(super) fn remainder(whole: &Audio, parts: &[Vec<Vec<f32>>]) -> Vec<Vec<f32>> {
+    let of_channel = |(channel, samples): (usize, &[f32])| {
+        let mut left = samples.to_vec();
+        for part in parts {
+            left.iter_mut().zip(&part[channel]).for_each(|(left, taken)| *left -= taken);
+        }
+        left
+    };
+    whole.iter().enumerate().map(of_channel).collect()
 }

@@ -1,20 +1,33 @@
 //! What users ask for, built from the layers below.
 
+mod channels;
+mod debleed;
+mod doubt;
 mod extract;
+mod inspect;
 mod masks;
 pub mod matrix;
 mod methods;
 mod notes;
 mod separate;
+mod stream;
+mod sync;
 
+pub use channels::SetAside;
+pub use debleed::{Debleeding, debleed, debleed_into};
+pub use doubt::Doubt;
 pub use extract::{
-    Dictionary, ExtractMethod, ExtractOptions, Extraction, LearnOptions, MAX_SOUNDS, Supervised, extract, learn,
+    Dictionary, ExtractMethod, ExtractOptions, Extraction, LearnOptions, MAX_SOUNDS, Supervised, extract, extract_into,
+    learn,
 };
+pub use inspect::{Inspection, inspect};
 pub use methods::{Clustering, EmMnmf, FastMnmf, Fdica, Fit, Given, Hint, Ilrma, Iva, Law, Mnmf, Start};
-pub use notes::{Known, Note, NoteMethod, NoteOptions, Stem, Stems, Transcription, notes, stems};
-pub use separate::{Analysis, Method, Mic, SeparateOptions, Separation, SetAside, separate};
+pub use notes::{Known, Note, NoteMethod, NoteOptions, Stem, Transcription, notes, stems, stems_into};
+pub use separate::{Analysis, Method, Mic, Report, SeparateOptions, Separation, separate, separate_into};
+pub use stream::{Stream, StreamOptions};
+pub use sync::{Synced, Timing};
 
-use crate::{Audio, Error, Result, Stft, WindowShape};
+use crate::{Error, Result, Shape, Stft, WindowShape};
 
 const MAX_ITERATIONS: usize = 1_000_000;
 /// A job that holds a whole recording's spectrogram refuses one that would need more bytes of memory than this.
@@ -25,8 +38,8 @@ fn check_iterations(iterations: usize) -> Result<()> {
 }
 
 /// Fails unless the recording fits in memory at `bytes` for each of its sampling instants.
-fn check_memory(audio: &Audio, bytes: f64) -> Result<()> {
-    let (seconds, most) = (audio.seconds(), MAX_MEMORY / (bytes * f64::from(audio.rate())));
+fn check_memory(shape: Shape, bytes: f64) -> Result<()> {
+    let (seconds, most) = (shape.seconds(), MAX_MEMORY / (bytes * f64::from(shape.rate)));
     if seconds > most { Err(Error::TooLong { seconds, most }) } else { Ok(()) }
 }
 

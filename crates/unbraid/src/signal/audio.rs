@@ -45,15 +45,10 @@ impl Audio {
 
     /// Takes one vector for each channel. They must be equally long.
     pub fn from_channels(channels: Vec<Vec<f32>>, rate: u32) -> Result<Self> {
-        let shape = (channels.len(), channels.first().map_or(0, Vec::len));
-        let mut channels = channels.into_iter();
-        let mut samples = channels.next().unwrap_or_default();
-        samples.reserve_exact(shape.0.saturating_sub(1) * shape.1);
-        for channel in channels {
-            Error::check_equal("samples in each channel", shape.1, channel.len())?;
-            samples.extend(channel);
+        for channel in &channels {
+            Error::check_equal("samples in each channel", channels[0].len(), channel.len())?;
         }
-        Self::new(Array2::from_shape_vec(shape, samples).expect("the lengths were checked"), rate)
+        Self::new(stacked(channels), rate)
     }
 
     /// The samples, of shape `(channels, samples)`.
@@ -117,4 +112,14 @@ impl Audio {
     pub fn seconds(&self) -> f64 {
         self.len() as f64 / f64::from(self.rate)
     }
+}
+
+/// Equally long channels as one array.
+pub(crate) fn stacked(channels: Vec<Vec<f32>>) -> Array2<f32> {
+    let shape = (channels.len(), channels.first().map_or(0, Vec::len));
+    let mut channels = channels.into_iter();
+    let mut samples = channels.next().unwrap_or_default();
+    samples.reserve_exact(shape.0.saturating_sub(1) * shape.1);
+    channels.for_each(|channel| samples.extend(channel));
+    Array2::from_shape_vec(shape, samples).expect("the channels are equally long")
 }

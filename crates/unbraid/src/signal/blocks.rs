@@ -28,8 +28,7 @@ impl Blocks {
     pub fn add(&self, index: usize, result: impl IntoIterator<Item = f32>, whole: &mut [f32]) {
         let part = &mut whole[self.range(index)];
         let (length, overlap) = (part.len(), self.overlap);
-        // The edges of a block are its least reliable part, so the fade is flat at both ends.
-        let fade = |step: usize| (std::f32::consts::FRAC_PI_2 * (step as f32 + 0.5) / overlap as f32).sin().powi(2);
+        let fade = |step: usize| fade_in(step, overlap);
         for (step, (sum, value)) in part.iter_mut().zip(result).enumerate() {
             *sum += match step {
                 _ if index > 0 && step < overlap => value * fade(step),
@@ -40,6 +39,11 @@ impl Blocks {
             };
         }
     }
+}
+
+/// The weight of a step within an overlap. The edges of a block are its least reliable part, so the fade is flat at both ends.
+pub(crate) fn fade_in(step: usize, overlap: usize) -> f32 {
+    (std::f32::consts::FRAC_PI_2 * (step as f32 + 0.5) / overlap as f32).sin().powi(2)
 }
 
 #[cfg(test)]

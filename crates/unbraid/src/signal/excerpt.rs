@@ -1,7 +1,5 @@
 //! A stretch of audio as the single-channel methods see it: at unit level, with its channels' magnitudes summed.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
@@ -20,9 +18,9 @@ pub(crate) struct Excerpt {
 }
 
 impl Excerpt {
-    pub fn new(audio: &Audio, range: Range<usize>) -> Self {
-        let rows: Vec<&[f32]> = audio.iter().map(|channel| &channel[range.clone()]).collect();
-        let length = range.len() as f64;
+    pub fn new(audio: &Audio) -> Self {
+        let rows: Vec<&[f32]> = audio.iter().collect();
+        let length = audio.len() as f64;
         let means: Vec<f64> = rows.iter().map(|row| sum_over(row, row, |x, _| x) / length).collect();
         let variance = |(row, &mean): (&&[f32], &f64)| {
             let variance = sum_over(row, row, |x, _| (x - mean) * (x - mean)) / length;
@@ -37,7 +35,7 @@ impl Excerpt {
 
     /// The whole recording, unless it is silent.
     pub fn whole(audio: &Audio) -> Option<Self> {
-        Some(Self::new(audio, 0..audio.len())).filter(|excerpt| excerpt.level > 0.0)
+        Some(Self::new(audio)).filter(|excerpt| excerpt.level > 0.0)
     }
 
     pub fn len(&self) -> usize {

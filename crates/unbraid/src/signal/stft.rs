@@ -56,10 +56,10 @@ impl WindowShape {
 /// ```
 #[derive(Clone)]
 pub struct Stft {
-    window: Vec<f32>,
+    pub(super) window: Vec<f32>,
     hop: usize,
-    forward: Arc<dyn RealToComplex<f32>>,
-    inverse: Arc<dyn ComplexToReal<f32>>,
+    pub(super) forward: Arc<dyn RealToComplex<f32>>,
+    pub(super) inverse: Arc<dyn ComplexToReal<f32>>,
 }
 
 /// Frames that move to or from the tiles together, since each visit to a tile misses the cache.

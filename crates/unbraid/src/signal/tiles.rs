@@ -46,8 +46,12 @@ impl Tile {
 
     /// Multiplies everything by one gain.
     pub fn scale(&mut self, gain: f32) {
+        (0..self.channels).for_each(|channel| self.scale_row(channel, gain));
+    }
+
+    pub fn scale_row(&mut self, channel: usize, gain: f32) {
         vectorised!(simd => {
-            for value in &mut self.values {
+            for value in self.row_mut(channel) {
                 value.store(value.load(simd) * Vector::splat(simd, gain));
             }
         });
@@ -113,6 +117,15 @@ impl Tiles {
             row.iter_mut().zip(self.0[bin / LANES].row(channel)).for_each(|(to, from)| *to = from.get(bin % LANES));
         });
         Array3::from_shape_vec((self.channels(), bins, self.frames()), values).expect("sized to fit")
+    }
+
+    /// A copy of some frames.
+    pub fn select(&self, frames: &[usize]) -> Self {
+        let of_tile = |tile: &Tile| {
+            let values = tile.values.chunks_exact(tile.frames).flat_map(|row| frames.iter().map(|&t| row[t])).collect();
+            Tile { values, frames: frames.len(), ..*tile }
+        };
+        Self(self.0.par_iter().map(of_tile).collect())
     }
 
     pub fn channels(&self) -> usize {

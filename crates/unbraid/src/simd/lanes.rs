@@ -117,6 +117,13 @@ impl<T: Real> Lanes<T> {
 }
 
 impl Lanes {
+    /// Each lane plus its two neighbours. At either end, a lane stands in for the one that is missing.
+    #[inline(always)]
+    pub fn with_neighbours<S: Simd>(&self, simd: S) -> Vector<S> {
+        let own = self.load(simd);
+        Vector::splat(simd, self[0]).slide::<15>(own) + own + own.slide::<1>(Vector::splat(simd, self[LANES - 1]))
+    }
+
     /// The first or second half of the lanes, in double precision.
     #[inline(always)]
     pub fn half<S: Simd>(&self, simd: S, half: usize) -> Wide<S> {

@@ -129,6 +129,20 @@ impl Band {
         self.rescale(self.gains()[..self.sources].iter().map(factor));
     }
 
+    /// All outputs, at the level at which the microphones hear them.
+    pub fn heard(&self) -> Tile {
+        let mut outputs = self.outputs.clone();
+        for (row, gain) in outputs.values.chunks_exact_mut(self.frames()).zip(self.gains()) {
+            vectorised!(simd => {
+                let gain = gain.load(simd).sqrt();
+                for value in row {
+                    value.store(value.load(simd) * gain);
+                }
+            });
+        }
+        outputs
+    }
+
     /// Writes `P_nt = |y_nt|² + eps ||w_n||²` of one source.
     pub fn power(&self, source: usize, power: &mut [Lanes]) {
         vectorised!(simd => self.power_with(simd, source, power));

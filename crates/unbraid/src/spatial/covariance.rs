@@ -49,6 +49,18 @@ impl Covariances {
         vectorised!(simd, CAP = self.channels => measure::<_, CAP>(simd, band, weights, count, entries));
     }
 
+    /// Takes `V_n`, which was summed over about so many frames, from its lower triangle.
+    #[inline(always)]
+    pub fn set<S: Simd, const CAP: usize>(&mut self, n: usize, v: &Matrix<S, CAP>, frames: usize) {
+        let m = v.size();
+        for i in 0..m {
+            for j in 0..=i {
+                let value = if i == j { Complex::real(v[i][i].re * (1.0 + damping(frames))) } else { v[i][j] };
+                self.entries[(i * (i + 1) / 2 + j) * m + n].store(value);
+            }
+        }
+    }
+
     /// `V_n`
     #[inline(always)]
     pub fn of<S: Simd, const CAP: usize>(&self, simd: S, n: usize) -> Matrix<S, CAP> {

@@ -1,6 +1,7 @@
 //! Weighted least-squares prediction of one frame from earlier ones, in each bin.
 //!
-//! Overlapping frames and close microphones make its equations nearly singular, so they are in `f64`, half a band at a time.
+//! Overlapping frames and close microphones make its equations nearly singular, so without much loading they need `f64`, half a band
+//! at a time.
 
 use std::ops::Range;
 
@@ -8,9 +9,9 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use crate::signal::Tile;
-use crate::simd::{Complex, ComplexLanes, Lanes, Wide, in_groups, vectorised};
+use crate::simd::{Complex, ComplexLanes, Lanes, Real, in_groups, vectorised};
 
-type Row = [ComplexLanes<f64>];
+type Row<T> = [ComplexLanes<T>];
 
 /// Frames are summed in runs of this many, which stay in the cache.
 const RUN: usize = 32;
@@ -27,64 +28,123 @@ pub(super) fn rows_of(tile: &Tile, half: usize) -> Vec<ComplexLanes<f64>> {
 }
 
 /// The predictors: each of some rows at each of some delays, with zeros before the first frame.
-pub(super) struct Past {
-    padded: Vec<ComplexLanes<f64>>,
+#[derive(Default)]
+pub(super) struct Past<T: Real> {
+    padded: Vec<ComplexLanes<T>>,
     /// Where each predictor begins in `padded`, row after row.
     starts: Vec<usize>,
     frames: usize,
     taps: usize,
 }
 
-impl Past {
-    pub fn new(rows: &Row, frames: usize, delays: Range<usize>) -> Self {
-        let (mut padded, mut starts) = (Vec::new(), Vec::new());
-        for row in rows.chunks_exact(frames) {
-            padded.resize(padded.len() + delays.end, ComplexLanes::default());
-            starts.extend(delays.clone().map(|delay| padded.len() - delay));
-            padded.extend(row);
-        }
-        Self { padded, starts, frames, taps: delays.len() }
+/// The normal equations of a fit: a row of weighted products with the predictors for each predictor, and then for each target.
+pub(super) struct Moments<T: Real> {
+    values: Vec<ComplexLanes<T>>,
+    size: usize,
+}
+
+impl<T: Real> Past<T> {
+    pub fn new(rows: &Row<T>, frames: usize, delays: Range<usize>) -> Self {
+        let mut past = Self::default();
+        past.fill(1, rows.chunks_exact(frames), delays);
+        past
     }
 
-    /// For each row x of `targets`, the filter g that minimises `sum_t weight_t |x_t - g · p_t|²` plus a penalty on each
-    /// `|g_i|²`: `absolute`, and `relative` times that predictor's weighted energy.
+    /// Takes the predictors of every so many frames, from the first on.
+    pub fn fill<'a>(&mut self, stride: usize, rows: impl Iterator<Item = &'a Row<T>>, delays: Range<usize>) {
+        let Self { padded, starts, frames, taps } = self;
+        padded.clear();
+        starts.clear();
+        for row in rows {
+            (*frames, *taps) = (row.len().div_ceil(stride), delays.len());
+            let phase = |phase: usize| {
+                padded.resize(padded.len() + delays.end, ComplexLanes::default());
+                let start = padded.len();
+                padded.extend(row[phase..].chunks(stride).map(|frames| frames[0]));
+                start
+            };
+            let phases: Vec<usize> = (0..stride).map(phase).collect();
+            starts.extend(
+                delays.clone().map(|delay| phases[(stride - delay % stride) % stride] - delay.div_ceil(stride)),
+            );
+        }
+    }
+
+    pub fn moments(&self, targets: &Row<T>, weights: &[Lanes<T>]) -> Moments<T> {
+        let size = self.starts.len();
+        let predictors = self.starts.iter().map(|&start| &self.padded[start..][..self.frames]);
+        let rows: Vec<&Row<T>> = predictors.chain(targets.chunks_exact(self.frames)).collect();
+        let mut values = vec![ComplexLanes::default(); rows.len() * size];
+        vectorised!(simd => add_moments(simd, &rows, weights, size, &mut values));
+        Moments { values, size }
+    }
+
+    /// [`Moments::solve`] with a penalty of `absolute`, and `relative` times each predictor's weighted energy.
     pub fn fit(
         &self,
-        targets: &Row,
-        weights: &[Lanes<f64>],
-        absolute: &Lanes<f64>,
+        targets: &Row<T>,
+        weights: &[Lanes<T>],
+        absolute: &Lanes<T>,
         relative: f64,
-    ) -> Vec<ComplexLanes<f64>> {
-        let size = self.starts.len();
-        let rows: Vec<&Row> = self
-            .starts
-            .iter()
-            .map(|&start| &self.padded[start..][..self.frames])
-            .chain(targets.chunks_exact(self.frames))
-            .collect();
-        let mut moments = vec![ComplexLanes::default(); rows.len() * size];
-        vectorised!(simd => add_moments(simd, &rows, weights, size, &mut moments));
-        vectorised!(simd => solve(simd, size, absolute, relative, &mut moments));
-        moments.split_off(size * size)
+    ) -> Vec<ComplexLanes<T>> {
+        let moments = self.moments(targets, weights);
+        moments.solve(|i| Lanes::from_fn(|lane| moments.energy(i)[lane] * T::of(relative + 1e-13) + absolute[lane]))
     }
 
     /// Adds `sign` times what some of the rows contribute to a filter's prediction.
-    pub fn add(&self, filter: &Row, rows: Range<usize>, sign: f64, out: &mut Row) {
-        vectorised!(simd => {
-            for i in rows.start * self.taps..rows.end * self.taps {
-                let tap = filter[i].load(simd).scaled(Wide::splat(simd, sign));
-                for (out, past) in out.iter_mut().zip(&self.padded[self.starts[i]..]) {
-                    out.store(out.load(simd).plus(tap, past.load(simd)));
-                }
-            }
-        });
+    pub fn add(&self, filter: &Row<T>, rows: Range<usize>, sign: f64, out: &mut Row<T>) {
+        let taps = rows.start * self.taps..rows.end * self.taps;
+        vectorised!(simd => add_taps(simd, (&filter[taps.clone()], sign), &self.padded, &self.starts[taps], out));
     }
+}
+
+impl<T: Real> Moments<T> {
+    /// A predictor's weighted energy.
+    pub fn energy(&self, i: usize) -> &Lanes<T> {
+        &self.values[i * self.size + i].re
+    }
+
+    /// The first target's products with the predictors.
+    pub fn products(&self) -> &Row<T> {
+        &self.values[self.size * self.size..][..self.size]
+    }
+
+    /// For each target x, the filter g that minimises `sum_t weight_t |x_t - g · p_t|² + sum_i penalty(i) |g_i|²`.
+    pub fn solve(&self, penalty: impl Fn(usize) -> Lanes<T>) -> Vec<ComplexLanes<T>> {
+        let (mut rows, penalties) = (self.values.clone(), Vec::from_iter((0..self.size).map(penalty)));
+        vectorised!(simd => solve(simd, &penalties, &mut rows));
+        rows.split_off(self.size * self.size)
+    }
+}
+
+#[simd]
+fn add_taps<S: Simd, T: Real>(
+    simd: S,
+    (filter, sign): (&Row<T>, f64),
+    padded: &Row<T>,
+    starts: &[usize],
+    out: &mut Row<T>,
+) {
+    in_groups!(S, filter.len(), few, |first, GROUP| {
+        let (mut taps, mut pasts) = ([Complex::splat(simd, 0.0); GROUP], [padded; GROUP]);
+        for g in 0..GROUP {
+            taps[g] = filter[first + g].load(simd) * Complex::splat(simd, sign);
+            pasts[g] = &padded[starts[first + g]..][..out.len()];
+        }
+        for (t, out) in out.iter_mut().enumerate() {
+            let mut sum = out.load(simd);
+            for g in 0..GROUP {
+                sum = sum.plus(taps[g], pasts[g][t].load(simd));
+            }
+            out.store(sum);
+        }
+    });
 }
 
 /// Entry (i, j) gets `sum_t weight_t rows_i conj(rows_j)`, for j up to i and below `size`.
 #[simd]
-fn add_moments<S: Simd>(simd: S, rows: &[&Row], weights: &[Lanes<f64>], size: usize, moments: &mut Row) {
-    let mut weighted = [ComplexLanes::<f64>::default(); RUN];
+fn add_moments<S: Simd, T: Real>(simd: S, rows: &[&Row<T>], weights: &[Lanes<T>], size: usize, moments: &mut Row<T>) {
+    let mut weighted = [ComplexLanes::<T>::default(); RUN];
     for (start, weights) in (0..).step_by(RUN).zip(weights.chunks(RUN)) {
         let weighted = &mut weighted[..weights.len()];
         for (i, moments) in moments.chunks_exact_mut(size).enumerate() {
@@ -109,21 +169,21 @@ fn add_moments<S: Simd>(simd: S, rows: &[&Row], weights: &[Lanes<f64>], size: us
     }
 }
 
-/// Factorises the first `size` rows as `L L^H`, and replaces each later row c by the g for which `g L L^H = c`.
+/// Factorises the predictors' rows, with their penalties, as `L L^H`, and replaces each later row c by the g for which `g L L^H = c`.
 #[simd]
-fn solve<S: Simd>(simd: S, size: usize, absolute: &Lanes<f64>, relative: f64, rows: &mut Row) {
+fn solve<S: Simd, T: Real>(simd: S, penalties: &[Lanes<T>], rows: &mut Row<T>) {
+    let size = penalties.len();
     for i in 0..rows.len() / size {
         let (above, row) = rows.split_at_mut(i * size);
         for j in 0..size.min(i + 1) {
-            let (own, mut rest) = (row[j].load(simd), row[j].load(simd));
+            let mut rest = row[j].load(simd);
             for k in 0..j {
                 let other = if j == i { &row[k] } else { &above[j * size + k] };
                 rest = rest.plus(-row[k].load(simd), other.load(simd).conj());
             }
             // The diagonal holds its reciprocals.
             row[j].store(if j == i {
-                let loading = own.re.mul_add(relative + 1e-13, absolute.load(simd));
-                Complex::real((rest.re.max(0.0) + loading).sqrt().recip())
+                Complex::real((rest.re.max(T::zero()) + penalties[j].load(simd)).sqrt().recip())
             } else {
                 rest.scaled(above[j * size + j].re.load(simd))
             });

@@ -96,7 +96,7 @@ fn ica_separates_a_panned_mix_at_every_microphone() {
     options.mic = Mic::All;
     let found =
         unbraid::separate(&Audio::new(pans.dot(&voices), 8000).unwrap(), &options, &Context::default()).unwrap();
-    assert_eq!((found.sources.len(), found.set_aside.len()), (2, 1));
+    assert_eq!((found.sources.len(), found.report.set_aside.len()), (2, 1));
     for (index, source) in found.sources.iter().enumerate() {
         let image = pans.select(Axis(1), &[index]).dot(&voices.select(Axis(0), &[index]));
         let error = error_db(&source.samples().to_owned(), &image);

@@ -2,11 +2,13 @@
 
 mod catalogue;
 mod covariances;
+mod debleed;
 mod extract;
 mod family;
 mod guidance;
 mod linear;
 mod literal;
+mod long;
 mod methods;
 mod music;
 mod nmf;
@@ -16,6 +18,7 @@ mod score;
 mod separate;
 mod shapes;
 mod stft;
+mod stream;
 
 /// What `bench/references.py` recorded from ssspy, mir_eval and scikit-learn.
 fn peers() -> serde_json::Value {

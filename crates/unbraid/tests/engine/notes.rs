@@ -4,6 +4,8 @@ use unbraid::matrix::IcaRule;
 use unbraid::ndarray::{Array2, array};
 use unbraid::{Audio, Context, Error, Known, Note, NoteMethod, NoteOptions, Transcription};
 
+use crate::catalogue::with;
+use crate::long::Watched;
 use crate::music::{BRIGHT, HOLLOW, REEDY, SOFT, audio, line, play, tune};
 use crate::scenes::{Noise, error_db};
 
@@ -54,6 +56,23 @@ fn two_voices_are_found_across_blocks_on_any_number_of_threads() {
     assert!(agreement(&found.notes, &[high, low].concat()) > 0.93);
     let context = Context::default().with_threads(3.try_into().unwrap()).unwrap();
     assert_eq!(unbraid::notes(&audio(&mix, RATE), &NoteOptions::default(), &context).unwrap(), found);
+}
+
+#[test]
+fn a_long_recording_is_read_in_sections_and_no_note_is_lost_or_doubled_between_them() {
+    let mut truth = tune(3, 62, 0.4, 130.0);
+    truth.retain(|note| !(10.0..30.0).contains(&note.onset));
+    let held = Note { onset: 38.0, offset: 52.0, pitch: 45, velocity: 100 };
+    truth.push(held);
+    let input = Watched::new(audio(&play(&truth, REEDY, 130.0, RATE), RATE));
+    for known in [None, Some(Known::Score(&truth[100..]))] {
+        let found =
+            unbraid::notes(&input, &with!(NoteOptions::default(), known = known), &Context::default()).unwrap().notes;
+        assert!(agreement(&found, &truth) > 0.95, "{}", agreement(&found, &truth));
+        let low: Vec<_> = found.iter().filter(|note| note.pitch == held.pitch).collect();
+        assert!(low.len() == 1 && (low[0].offset - held.offset).abs() < 0.2, "{low:?}");
+    }
+    assert!(input.longest_read() <= 60.0);
 }
 
 #[test]
@@ -116,7 +135,7 @@ fn stems_hold_each_pitch_and_add_up() {
     let mix = &parts[0] + &parts[1];
     let stems = unbraid::stems(&audio(&mix, RATE), &find(&mix, RATE).notes, &Context::default()).unwrap();
     let (pitches, sounds): (Vec<_>, Vec<_>) =
-        stems.map(Result::unwrap).map(|stem| (stem.pitch, stem.audio.into_samples())).unzip();
+        stems.into_iter().map(|stem| (stem.pitch, stem.audio.into_samples())).unzip();
     assert_eq!(pitches, [Some(57), Some(62), None]);
     assert!(error_db(&sounds[0], &parts[0]) < -10.0 && error_db(&sounds[1], &parts[1]) < -10.0);
     assert!(error_db(&(&sounds[0] + &sounds[1] + &sounds[2]), &mix) < -120.0);
@@ -126,7 +145,7 @@ fn stems_hold_each_pitch_and_add_up() {
 fn a_late_note_reaches_its_stem_when_the_window_is_no_multiple_of_eight() {
     let (notes, rate) = ([Note { onset: 100.0, offset: 100.5, pitch: 60, velocity: 100 }], 7000);
     let sound = play(&notes, REEDY, 101.0, rate);
-    let stem = unbraid::stems(&audio(&sound, rate), &notes, &Context::default()).unwrap().next().unwrap().unwrap();
+    let stem = unbraid::stems(&audio(&sound, rate), &notes, &Context::default()).unwrap().remove(0);
     let error = error_db(&stem.audio.into_samples(), &sound);
     assert!(error < -15.0, "{error}");
 }
@@ -142,9 +161,8 @@ fn awkward_recordings_give_notes_within_their_time_or_a_cause() {
             match try_find(&sound, method, None) {
                 Ok(found) => {
                     assert!(found.notes.iter().all(|note| note.onset < note.offset && note.offset <= sound.seconds()));
-                    assert!(
-                        unbraid::stems(&sound, &found.notes, &Context::default()).unwrap().all(|stem| stem.is_ok())
-                    );
+                    let stems = unbraid::stems(&sound, &found.notes, &Context::default()).unwrap();
+                    assert!(stems.iter().all(|stem| stem.audio.len() == sound.len()));
                 }
                 Err(error) => assert!(matches!(error, Error::TooManyComponents { .. }), "{error}"),
             }

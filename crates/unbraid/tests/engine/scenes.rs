@@ -48,7 +48,7 @@ pub fn voice(seed: u64, length: usize, rate: u32) -> Vec<f32> {
     samples
 }
 
-fn voices(count: usize, seconds: f64, rate: u32) -> Vec<Vec<f32>> {
+pub fn voices(count: usize, seconds: f64, rate: u32) -> Vec<Vec<f32>> {
     (0..count as u64).map(|seed| voice(seed, (seconds * f64::from(rate)) as usize, rate)).collect()
 }
 
@@ -110,6 +110,20 @@ impl Scene {
         };
         let filters = Array2::from_shape_fn((sources, mics), filter);
         Self::through(&voices(sources, seconds, rate), &filters, rate, noise)
+    }
+
+    /// Each source with a microphone of its own, in which the others are later, weaker by `bleed` and reverberant.
+    pub fn close(dry: &[Vec<f32>], rate: u32, bleed: f32) -> Self {
+        let (mut noise, taps) = (Noise(11), rate as usize / 4);
+        let filter = |(source, mic): (usize, usize)| {
+            let tail =
+                |n: usize| noise.next() * bleed * 8.0 / (taps as f32).sqrt() * 1e-3f32.powf(n as f32 / taps as f32);
+            let mut filter: Vec<f32> = (0..taps).map(tail).collect();
+            filter[source.abs_diff(mic) * rate as usize / 400] += if source == mic { 1.0 } else { bleed };
+            filter
+        };
+        let filters = Array2::from_shape_fn((dry.len(), dry.len()), filter);
+        Self::through(dry, &filters, rate, noise)
     }
 
     fn through(dry: &[Vec<f32>], filters: &Array2<Vec<f32>>, rate: u32, mut noise: Noise) -> Self {

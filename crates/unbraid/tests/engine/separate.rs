@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use unbraid::ndarray::{Array2, Axis, array, concatenate, s};
 use unbraid::{
-    Analysis, Audio, Context, Distribution, Error, Ilrma, Iva, Method, Mic, SeparateOptions, Separation, SetAside,
-    Stft, Update, WindowShape, separate,
+    Analysis, Audio, Context, Distribution, Doubt, Error, Ilrma, Iva, Method, Mic, SeparateOptions, Separation,
+    SetAside, Stft, Update, WindowShape, separate,
 };
 
 use crate::catalogue::with;
@@ -29,7 +29,7 @@ fn one_of_each(window: f64) -> [Method; 3] {
 }
 
 pub fn assert_adds_up(separation: &Separation, mix: &Audio) {
-    let wanted = mix.samples().select(Axis(0), &separation.mics);
+    let wanted = mix.samples().select(Axis(0), &separation.report.mics);
     let total = separation
         .sources
         .iter()
@@ -68,7 +68,7 @@ fn the_mask_helps_and_the_default_beats_the_named_methods() {
 
 #[test]
 fn the_window_follows_the_room() {
-    let windows = |reverberation| run(&Scene::new(2, 8.0, 16_000, reverberation).mix, Method::default()).windows;
+    let windows = |reverberation| run(&Scene::new(2, 8.0, 16_000, reverberation).mix, Method::default()).report.windows;
     assert!(windows(0.5).ends_with(&[512.0, 1024.0]));
     assert!(windows(0.01).iter().all(|&window| window < 512.0), "{:?}", windows(0.01));
 }
@@ -150,8 +150,8 @@ fn dead_copied_and_mixed_channels_are_set_aside() {
     let tracks = array![[0.0, 0.0], [1.0, 0.0], [-0.5, 0.0], [0.0, 0.1], [0.5, 0.5]].dot(&scene.mix.samples());
     let separation = auto(tracks.clone(), Mic::FirstLive).unwrap();
     let dependent = |channel, on: &[usize]| SetAside::Dependent { channel, on: on.to_vec() };
-    assert_eq!(separation.set_aside, [SetAside::Silent(0), dependent(2, &[1]), dependent(4, &[1, 3])]);
-    assert_eq!((separation.sources.len(), &separation.mics[..]), (2, &[1][..]));
+    assert_eq!(separation.report.set_aside, [SetAside::Silent(0), dependent(2, &[1]), dependent(4, &[1, 3])]);
+    assert_eq!((separation.sources.len(), &separation.report.mics[..]), (2, &[1][..]));
     assert!(scene.worst_gain(&separation.sources, 0) > 12.0);
 
     let all = auto(tracks.clone(), Mic::All).unwrap();
@@ -170,6 +170,38 @@ fn an_offset_and_a_long_pause_cost_little() {
     let start = |source: &Audio| Audio::new(&source.samples().slice(s![.., ..length]) - 0.25, 16_000).unwrap();
     let sources: Vec<_> = auto(edited, Mic::FirstLive).unwrap().sources.iter().map(start).collect();
     assert!(scene.worst_gain(&sources, 0) > usual - 2.0);
+}
+
+#[test]
+fn clipping_is_repaired_and_reported() {
+    let scene = Scene::new(2, 6.0, 16_000, 0.1);
+    let limit = 0.5 * scene.mix.samples().fold(0.0, |peak: f32, sample| peak.max(sample.abs()));
+    let clipped = Audio::new(scene.mix.samples().clamp(-limit, limit), 16_000).unwrap();
+    let found = run(&clipped, Method::default());
+    assert_adds_up(&found, &clipped);
+    assert_eq!(found.report.doubts.iter().map(Doubt::name).collect::<Vec<_>>(), ["clipped", "clipped"]);
+    let error = |samples: Array2<f32>| error_db(&samples, &scene.mix.mono(0).into_samples());
+    let (before, after) =
+        (error(clipped.mono(0).into_samples()), error(&found.sources[0].samples() + &found.sources[1].samples()));
+    assert!(after < before - 3.0, "{before} {after}");
+}
+
+#[test]
+fn a_lone_source_stays_whole_and_a_poor_result_is_doubted() {
+    let doubts = |scene: Scene| {
+        let found = run(&scene.mix, Method::default());
+        (
+            found.report.doubts.clone(),
+            error_db(&found.sources[0].samples().to_owned(), &scene.mix.mono(0).into_samples()),
+        )
+    };
+    for mics in [2, 3] {
+        let (lone, error) = doubts(Scene::with_mics(1, mics, 8.0, 8000, 0.3));
+        assert!(lone == [Doubt::FewerSources { heard: 1, outputs: mics }] && error < -40.0, "{lone:?} {error}");
+    }
+    assert_eq!(doubts(Scene::new(2, 8.0, 8000, 0.2)).0, []);
+    assert_eq!(doubts(Scene::new(2, 2.0, 8000, 0.02)).0, [Doubt::Short { seconds: 2.0, sources: 2 }]);
+    assert_eq!(doubts(Scene::with_mics(5, 2, 8.0, 8000, 0.3)).0, [Doubt::Overlapping]);
 }
 
 #[test]

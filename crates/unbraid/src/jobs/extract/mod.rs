@@ -10,8 +10,8 @@ pub use self::learn::{LearnOptions, learn};
 pub use self::supervised::Supervised;
 use super::{masks, matrix::MAX_COMPONENTS, quarter_hop};
 use crate::factor::Factors;
-use crate::signal::Excerpt;
-use crate::{Audio, Context, Error, Result, Stft};
+use crate::signal::{Excerpt, Levels, Memory};
+use crate::{Audio, Context, Error, Input, Result, Shape, Sink, Stft};
 
 /// The most sounds of one extraction.
 pub const MAX_SOUNDS: usize = 16;
@@ -99,35 +99,48 @@ pub struct Extraction {
 /// # Ok::<(), unbraid::Error>(())
 /// ```
 pub fn extract(
-    audio: &Audio,
+    input: &dyn Input,
     dictionaries: &[Dictionary],
     options: &ExtractOptions,
     context: &Context,
 ) -> Result<Extraction> {
+    let mut memory = Memory::default();
+    extract_into(input, dictionaries, options, &mut memory, context)?;
+    let mut sounds = memory.finish()?;
+    let rest = sounds.split_off(dictionaries.len()).pop();
+    Ok(Extraction { sounds, rest })
+}
+
+/// [`extract`] into a sink: the sounds, and then any rest. With the default method, the memory does not grow with the recording's
+/// length.
+pub fn extract_into(
+    input: &dyn Input,
+    dictionaries: &[Dictionary],
+    options: &ExtractOptions,
+    sink: &mut dyn Sink,
+    context: &Context,
+) -> Result<()> {
     options.check(dictionaries.len())?;
     let window = dictionaries[0].window();
     if let Some(other) = dictionaries.iter().find(|other| (other.window() / window).ln().abs() > 0.1) {
         return Err(Error::UnlikeWindows(window, other.window()));
     }
-    if audio.is_silent() {
-        return Err(Error::Silent);
-    }
+    let shape = input.shape();
+    shape.check()?;
     context.install(|| {
-        let job = Job { audio, dictionaries, options, stft: quarter_hop(window, audio.rate())?, context };
-        let parts = match &options.method {
-            ExtractMethod::Auto => auto::run(&job)?,
-            ExtractMethod::Supervised(supervised) => supervised.run(&job)?,
-        };
-        let mut sounds =
-            parts.into_iter().map(|part| Audio::from_channels(part, audio.rate())).collect::<Result<Vec<_>>>()?;
-        let rest = sounds.split_off(dictionaries.len()).pop();
-        Ok(Extraction { sounds, rest })
+        let job = Job { input, shape, dictionaries, options, stft: quarter_hop(window, shape.rate)?, context };
+        match &options.method {
+            ExtractMethod::Auto if Levels::of(input, &context.within(0.0..0.02))?.is_silent() => Err(Error::Silent),
+            ExtractMethod::Auto => auto::run(&job, sink),
+            ExtractMethod::Supervised(supervised) => supervised.run(&job, sink),
+        }
     })
 }
 
-/// What a method works on. It returns the sounds, and then the rest if there is one.
+/// What a method works on. It writes the sounds, and then the rest if there is one.
 struct Job<'a> {
-    audio: &'a Audio,
+    input: &'a dyn Input,
+    shape: Shape,
     dictionaries: &'a [Dictionary],
     options: &'a ExtractOptions,
     stft: Stft,
@@ -135,22 +148,15 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// The sound of each modelled part of an excerpt that begins at sample `start`. The last is what the others leave.
-    fn parts(&self, excerpt: &Excerpt, start: usize, models: &[Factors], exponent: f64) -> Vec<Channels> {
+    /// The sound of each modelled part of a block. The last is what the others leave.
+    fn parts(&self, block: &Audio, excerpt: &Excerpt, models: &[Factors], exponent: f64) -> Vec<Channels> {
         let part = |index: usize| {
             let mut order: Vec<&Factors> = models.iter().collect();
             order.swap(0, index);
             masks::first_part(excerpt, &self.stft, &order, exponent)
         };
         let mut parts: Vec<Channels> = (0..models.len() - 1).map(part).collect();
-        let left = |(channel, samples): (usize, &[f32])| {
-            let mut left = samples[start..start + excerpt.len()].to_vec();
-            for part in &parts {
-                left.iter_mut().zip(&part[channel]).for_each(|(left, taken)| *left -= taken);
-            }
-            left
-        };
-        parts.push(self.audio.iter().enumerate().map(left).collect());
+        parts.push(masks::remainder(block, &parts));
         parts
     }
 }

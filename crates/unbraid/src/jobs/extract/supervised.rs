@@ -1,10 +1,11 @@
 //! Supervised NMF (Smaragdis, Raj and Shashanka 2007), with or without a penalty.
 
-use super::{Channels, Job, split};
+use super::{Job, split};
+use crate::Sink;
 use crate::factor::{Data, Factor, Loss, Multiplicative, Penalty, rule::FLOOR, starts};
 use crate::jobs::{check_iterations, check_memory};
 use crate::random::Random;
-use crate::signal::Excerpt;
+use crate::signal::{Excerpt, Joiner, stacked};
 use crate::{Error, Result};
 
 /// The settings of the published methods. The dictionaries' bases stay fixed, and each part is masked by its share of
@@ -36,20 +37,21 @@ impl Supervised {
         }
     }
 
-    pub(super) fn run(&self, job: &Job) -> Result<Vec<Channels>> {
+    pub(super) fn run(&self, job: &Job, sink: &mut dyn Sink) -> Result<()> {
         let (stft, sounds, power) = (&job.stft, job.dictionaries.len(), job.dictionaries[0].power());
         let free = job.options.free.unwrap_or(if sounds > 1 && self.penalty.is_none() { 0 } else { 50 });
-        check_memory(job.audio, 24.0 + 4.0 * (job.audio.channels() * (sounds + 3)) as f64)?;
+        check_memory(job.shape, 24.0 + 4.0 * (job.shape.channels * (sounds + 3)) as f64)?;
         let (mut known, mut owners) = (Factor::<f32>::zeros(stft.bins(), 0), Vec::new());
         for (sound, dictionary) in job.dictionaries.iter().enumerate() {
-            let spectra = dictionary.spectra(stft, job.audio.rate(), stft.bins(), power)?;
+            let spectra = dictionary.spectra(stft, job.shape.rate, stft.bins(), power)?;
             known = known.beside(&Factor::from_array(spectra.t()));
             owners.resize(known.rank, sound);
         }
         known.map(|b, _| b.max(FLOOR));
         owners.resize(known.rank + free, sounds);
 
-        let excerpt = Excerpt::whole(job.audio).ok_or(Error::Silent)?;
+        let (audio, mut joiner) = (job.input.read_all()?, Joiner::new(sink, job.shape, sounds, 0)?);
+        let excerpt = Excerpt::whole(&audio).ok_or(Error::Silent)?;
         let mut magnitudes = excerpt.magnitudes(stft, stft.bins());
         if power != 1.0 {
             magnitudes.mapv_inplace(|magnitude| magnitude.powf(power as f32));
@@ -68,6 +70,7 @@ impl Supervised {
         }
         let models = split(&fit.factors, &owners, sounds + usize::from(free > 0));
         drop(magnitudes);
-        Ok(job.parts(&excerpt, 0, &models, 1.0))
+        let mut parts = job.parts(&audio, &excerpt, &models, 1.0).into_iter().enumerate();
+        parts.try_for_each(|(output, part)| joiner.add(output, 0, stacked(part)))
     }
 }

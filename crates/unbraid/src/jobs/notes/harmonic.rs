@@ -9,7 +9,7 @@ use super::segment::{COMPRESSION, blurred};
 use super::{Envelopes, Heard, Spectra, combs};
 use crate::context::Stage;
 use crate::factor::{Data, Factor, Factors, Loss, Multiplicative, Prior, Sums, continuity, refit, starts};
-use crate::signal::{Bands, Blocks};
+use crate::signal::{Bands, Blocks, Excerpt};
 use crate::simd::{Lanes, power, vectorised};
 use crate::{Context, Result, Stft, WindowShape};
 
@@ -25,27 +25,8 @@ const WHITENING: f32 = 0.4;
 /// The weight of a known spectrum beside the plain comb.
 const TRUST: f32 = 6.0;
 
-pub(super) fn envelopes(heard: &Heard, known: Option<&Spectra>, context: &Context) -> Result<Envelopes> {
-    let blocks = Blocks::new(heard.frames(), BLOCK, OVERLAP);
-    let model = Model::new(heard, known)?;
-    let stage = context.stage("listening", blocks.count() * ITERATIONS, 0.0..1.0);
-    let found =
-        (0..blocks.count()).into_par_iter().map(|index| model.fit(&blocks.range(index).collect::<Vec<_>>(), &stage));
-    let mut wholes = [(); 2].map(|()| Array2::zeros((model.templates.rank, heard.frames())));
-    for (index, parts) in found.collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
-        for (whole, part) in wholes.iter_mut().zip(parts) {
-            for (k, mut row) in whole.rows_mut().into_iter().enumerate() {
-                blocks.add(index, (0..part.len).map(|t| part.get(t, k)), row.as_slice_mut().expect("a whole row"));
-            }
-        }
-    }
-    let noise = wholes[0].slice(s![..NOISES, ..]).sum_axis(Axis(0)).to_vec();
-    let [levels, attacks] = wholes.map(|whole| whole.slice_move(s![NOISES.., ..]));
-    Ok(Envelopes { pitches: heard.pitches(), levels, attacks: Some(attacks), noise, threshold: 0.085 })
-}
-
 /// What all blocks share.
-struct Model<'a> {
+pub(super) struct Model<'a> {
     heard: &'a Heard,
     bands: Bands,
     /// The gain of each band.
@@ -57,7 +38,7 @@ struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    fn new(heard: &'a Heard, known: Option<&Spectra>) -> Result<Self> {
+    pub fn new(heard: &'a Heard, known: Option<&Spectra>) -> Result<Self> {
         let (bands, pitches) = (Bands::new(heard.bins), heard.pitches());
         let pooled = |spectra: &Array2<f32>| compressed(bands.pool(spectra.view()));
         let mean = pooled(&heard.survey()).mean_axis(Axis(0)).expect("there is a frame");
@@ -81,9 +62,30 @@ impl<'a> Model<'a> {
         Ok(Self { heard, bands, whitening, templates: Factor::from_array(templates.t()).with_unit_sums(), short })
     }
 
+    /// Of the recording that was heard, or of another stretch of it.
+    pub fn envelopes(&self, excerpt: &Excerpt, context: &Context) -> Result<Envelopes> {
+        let frames = self.heard.stft.frames(excerpt.len());
+        let blocks = Blocks::new(frames, BLOCK, OVERLAP);
+        let stage = context.stage("listening", blocks.count() * ITERATIONS, 0.0..1.0);
+        let found = (0..blocks.count())
+            .into_par_iter()
+            .map(|index| self.fit(excerpt, &blocks.range(index).collect::<Vec<_>>(), &stage));
+        let mut wholes = [(); 2].map(|()| Array2::zeros((self.templates.rank, frames)));
+        for (index, parts) in found.collect::<Result<Vec<_>>>()?.into_iter().enumerate() {
+            for (whole, part) in wholes.iter_mut().zip(parts) {
+                for (k, mut row) in whole.rows_mut().into_iter().enumerate() {
+                    blocks.add(index, (0..part.len).map(|t| part.get(t, k)), row.as_slice_mut().expect("a whole row"));
+                }
+            }
+        }
+        let noise = wholes[0].slice(s![..NOISES, ..]).sum_axis(Axis(0)).to_vec();
+        let [levels, attacks] = wholes.map(|whole| whole.slice_move(s![NOISES.., ..]));
+        Ok(Envelopes { pitches: self.heard.pitches(), levels, attacks: Some(attacks), noise, threshold: 0.085 })
+    }
+
     /// The activations of the listed frames, from the long window and from the short one.
-    fn fit(&self, frames: &[usize], stage: &Stage) -> Result<[Factor; 2]> {
-        let Heard { excerpt, stft, bins, .. } = self.heard;
+    fn fit(&self, excerpt: &Excerpt, frames: &[usize], stage: &Stage) -> Result<[Factor; 2]> {
+        let Heard { stft, bins, .. } = self.heard;
         let pooled = compressed(self.bands.pool(excerpt.magnitudes_at(stft, *bins, frames).view())) * &self.whitening;
         let (data, rank) = (Data::new(pooled.t()).normalised(1e-6), self.templates.rank);
         let start =
@@ -95,17 +97,17 @@ impl<'a> Model<'a> {
             fit.fixed = if iteration < SETTLING { rank } else { NOISES };
             fit.step(&mut prior);
         }
-        let attacks = self.attacks(&fit.factors, frames);
+        let attacks = self.attacks(excerpt, &fit.factors, frames);
         let mut levels = fit.factors.activations;
         levels.scale(vec![f64::from(data.gain).recip(); rank]);
         Ok([levels, attacks])
     }
 
     /// Refits the activations to a window that is too short to tell the notes apart on its own.
-    fn attacks(&self, factors: &Factors, frames: &[usize]) -> Factor {
+    fn attacks(&self, excerpt: &Excerpt, factors: &Factors, frames: &[usize]) -> Factor {
         let ratio = self.short.size() as f64 / self.heard.stft.size() as f64;
         let bins = self.short.bins().min((self.heard.bins as f64 * ratio) as usize + 1);
-        let magnitudes = compressed(self.heard.excerpt.magnitudes_at(&self.short, bins, frames));
+        let magnitudes = compressed(excerpt.magnitudes_at(&self.short, bins, frames));
         let share = |bin: usize, band: usize| {
             let distance = 2.0 * (bin as f64 - self.bands.centres[band] * ratio);
             if distance.abs() < 5.0 { (-0.5 * distance * distance).exp() as f32 } else { 0.0 }

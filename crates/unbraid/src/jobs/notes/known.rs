@@ -21,7 +21,8 @@ impl Spectra {
             Known::Scale(audio) => {
                 let scale = Heard::new(audio)
                     .map_err(|error| if error == Error::Silent { Error::SilentSample } else { error })?;
-                let notes = segment::notes(&harmonic::envelopes(&scale, None, context)?, scale.step(), audio.seconds());
+                let envelopes = harmonic::Model::new(&scale, None)?.envelopes(&scale.excerpt, context)?;
+                let notes = segment::notes(segment::find(&envelopes, 0.0), scale.step(), audio.seconds());
                 let found = Self::from_score(&scale, &notes, context)?.ok_or(Error::NoKnownNotes("the scale"))?;
                 let spacing = scale.spacing() * ((heard.tuning - scale.tuning) / 12.0).exp2();
                 Ok(Self { rows: respace(found.rows.view(), spacing, heard.bins, heard.spacing()), ..found })

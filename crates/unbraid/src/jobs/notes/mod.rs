@@ -4,16 +4,17 @@ mod combs;
 mod components;
 mod harmonic;
 mod known;
+mod sections;
 mod segment;
 mod stems;
 
 use ndarray::Array2;
 
 use self::known::Spectra;
-pub use self::stems::{Stem, Stems, stems};
+pub use self::stems::{Stem, stems, stems_into};
 use super::matrix::{IcaRule, check_components};
 use crate::signal::Excerpt;
-use crate::{Audio, Context, Error, Result, Stft, WindowShape};
+use crate::{Audio, Context, Error, Input, Result, Stft, WindowShape};
 
 /// It tells the lowest notes apart. Frames are an eighth of it apart.
 const WINDOW_MS: f64 = 128.0;
@@ -110,7 +111,8 @@ impl NoteOptions<'_> {
     }
 }
 
-/// Finds the pitch, time and loudness of each note. Several may sound at once.
+/// Finds the pitch, time and loudness of each note. Several may sound at once. With the default method, the memory does not grow
+/// with the recording's length.
 ///
 /// ```
 /// use unbraid::{Audio, Context, Note, NoteOptions};
@@ -123,19 +125,22 @@ impl NoteOptions<'_> {
 /// assert_eq!(found.notes.iter().map(|note| Note::name(note.pitch)).collect::<Vec<_>>(), ["C4", "G4"]);
 /// # Ok::<(), unbraid::Error>(())
 /// ```
-pub fn notes(audio: &Audio, options: &NoteOptions, context: &Context) -> Result<Transcription> {
+pub fn notes(input: &dyn Input, options: &NoteOptions, context: &Context) -> Result<Transcription> {
+    let shape = input.shape();
     options.check()?;
+    shape.check()?;
     context.install(|| {
-        let heard = Heard::new(audio)?;
+        if options.method == NoteMethod::Nmf && shape.seconds() > sections::LONGEST {
+            return sections::notes(input, options.known, context);
+        }
+        super::check_memory(shape, 12.0 + 12.0 * shape.channels as f64)?;
+        let heard = Heard::new(&input.read_all()?)?;
         let known = options.known.map(|known| Spectra::learn(known, &heard, context)).transpose()?;
         let envelopes = match options.method {
-            NoteMethod::Nmf => harmonic::envelopes(&heard, known.as_ref(), context)?,
+            NoteMethod::Nmf => harmonic::Model::new(&heard, known.as_ref())?.envelopes(&heard.excerpt, context)?,
             _ => components::envelopes(&heard, options, known.as_ref(), context)?,
         };
-        Ok(Transcription {
-            notes: segment::notes(&envelopes, heard.step(), audio.seconds()),
-            tuning: 100.0 * heard.tuning,
-        })
+        Ok(heard.transcription(segment::find(&envelopes, 0.0), shape.seconds()))
     })
 }
 
@@ -165,13 +170,16 @@ struct Heard {
 
 impl Heard {
     fn new(audio: &Audio) -> Result<Self> {
-        super::check_memory(audio, 12.0 + 8.0 * audio.channels() as f64)?;
         let (size, rate) = (Stft::fast_size(WINDOW_MS, audio.rate()), audio.rate());
         let stft = Stft::new(size, size / 8, WindowShape::Hann)?;
         let bins = stft.bins_up_to(HIGHEST_HZ, rate);
         let mut heard = Self { excerpt: Excerpt::whole(audio).ok_or(Error::Silent)?, rate, stft, bins, tuning: 0.0 };
         heard.tuning = combs::tuning(&heard.survey(), heard.spacing());
         Ok(heard)
+    }
+
+    fn transcription(&self, found: Vec<segment::Found>, seconds: f64) -> Transcription {
+        Transcription { notes: segment::notes(found, self.step(), seconds), tuning: 100.0 * self.tuning }
     }
 
     fn frames(&self) -> usize {

@@ -19,16 +19,17 @@ const NOISE: f32 = 1.5;
 const NEIGHBOURHOOD: usize = 30;
 
 #[derive(Clone)]
-struct Found {
-    frames: Range<usize>,
+pub(super) struct Found {
+    pub frames: Range<usize>,
     /// Its pitch's row in the envelopes.
     row: usize,
-    pitch: u8,
-    level: f32,
+    pub pitch: u8,
+    pub level: f32,
 }
 
-pub(super) fn notes(envelopes: &Envelopes, step: f64, seconds: f64) -> Vec<Note> {
-    let reference = reference(envelopes);
+/// The notes by onset. `strongest` is the highest level that is known from elsewhere in the recording.
+pub(super) fn find(envelopes: &Envelopes, strongest: f32) -> Vec<Found> {
+    let reference = reference(envelopes, strongest);
     let mut found = Vec::new();
     for (k, &pitch) in envelopes.pitches.iter().enumerate() {
         let level = envelopes.levels.row(k).to_vec();
@@ -50,7 +51,11 @@ pub(super) fn notes(envelopes: &Envelopes, step: f64, seconds: f64) -> Vec<Note>
     }
     found.sort_by_key(|note| (note.frames.start, note.pitch));
     found.retain(|note| !is_waver(note, envelopes));
-    let found = without_partials(&found, envelopes);
+    without_partials(&found, envelopes)
+}
+
+/// In seconds, and with velocities.
+pub(super) fn notes(found: Vec<Found>, step: f64, seconds: f64) -> Vec<Note> {
     let loudest = found.iter().fold(0.0, |loudest: f32, note| loudest.max(note.level));
     let note = |Found { frames, pitch, level, .. }| {
         let velocity = (127.0 * (level / loudest).powf(0.5 / COMPRESSION)).round().max(1.0) as u8;
@@ -90,9 +95,9 @@ fn without_partials(found: &[Found], envelopes: &Envelopes) -> Vec<Found> {
 
 /// What a note is measured against: between the strongest note within half a second and the strongest of all, so that
 /// quiet passages count and pauses do not. In noise it is the noise.
-fn reference(envelopes: &Envelopes) -> Vec<f32> {
+fn reference(envelopes: &Envelopes, top: f32) -> Vec<f32> {
     let strongest = envelopes.levels.fold_axis(ndarray::Axis(0), 0.0, |peak: &f32, &level| peak.max(level)).to_vec();
-    let (top, noise) = (peak(&strongest).max(1e-20), blurred(&envelopes.noise, 4.0));
+    let (top, noise) = (peak(&strongest).max(top).max(1e-20), blurred(&envelopes.noise, 4.0));
     let at = |t: usize| {
         let near = peak(&strongest[t.saturating_sub(NEIGHBOURHOOD)..strongest.len().min(t + NEIGHBOURHOOD + 1)]);
         (near * top).sqrt().max(NOISE * noise[t]).max(0.01 * top)

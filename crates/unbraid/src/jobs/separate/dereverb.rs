@@ -9,7 +9,7 @@ use crate::signal::Tiles;
 use crate::simd::LANES;
 use crate::spatial::Band;
 use crate::spatial::dereverb::Wpe;
-use crate::{Result, Stft};
+use crate::{Context, Result, Stft};
 
 /// In milliseconds. With a delay of two hops, the first 30 ms or so of each room response stay.
 const WINDOW: f64 = 64.0;
@@ -17,12 +17,15 @@ const PUBLISHED: Wpe = Wpe { delays: 2..12, rounds: 3, faint: 0.0 };
 /// With fewer frames than this for each coefficient, a filter would predict the sources themselves, so it gets fewer taps.
 const FRAMES_PER_COEFFICIENT: usize = 6;
 
-/// The normalised channels without their late reverberation.
-pub(super) fn run(job: &Job, share: f64) -> Result<Vec<Vec<f32>>> {
-    let stft = quarter_hop(WINDOW, job.audio.rate())?;
-    job.check_length(FRAMES_PER_COEFFICIENT * job.channels.live.len() * stft.hop(), 24.0)?;
-    let stage = job.context.stage("dereverberating", stft.bins().div_ceil(LANES), 0.0..share);
-    apply(PUBLISHED, &stft, &job.mixture(), stft.frames(job.audio.len()), Some(&stage))
+/// The mixture without its late reverberation if the job asks for that, and the context for the work that follows.
+pub(super) fn if_asked(job: &Job, mixture: Vec<Vec<f32>>, context: Context) -> Result<(Vec<Vec<f32>>, Context)> {
+    if !job.dereverb {
+        return Ok((mixture, context));
+    }
+    let stft = quarter_hop(WINDOW, job.shape.rate)?;
+    job.on(&mixture).shape.check_length(FRAMES_PER_COEFFICIENT * mixture.len() * stft.hop())?;
+    let stage = context.stage("dereverberating", stft.bins().div_ceil(LANES), 0.0..0.2);
+    Ok((apply(PUBLISHED, &stft, &mixture, stft.frames(mixture[0].len()), Some(&stage))?, context.within(0.2..1.0)))
 }
 
 /// The most taps on so many rows that so many frames can bear.

@@ -1,10 +1,8 @@
 //! Improves an extraction by what several microphones say about where each part comes from.
 
-use ndarray::ArrayView2;
-
-use super::{Channels, FEW_CHANNELS, Found, Job, Mic, Sources, auto};
+use super::{Channels, FEW_CHANNELS, Found, Job, Mic, Sources, auto, outputs};
 use crate::signal::{energy, sum_over};
-use crate::{Audio, Context, Dictionary, Result};
+use crate::{Audio, Context, Dictionary, Input, Result};
 
 /// A part with all its channels.
 type Part = Vec<Vec<f32>>;
@@ -24,9 +22,14 @@ pub(in crate::jobs) fn improve(
     seed: u64,
     context: &Context,
 ) -> Result<Vec<Part>> {
-    let Ok(channels) = Channels::survey(audio) else { return Ok(parts) };
-    let mut job = Job::new(audio, &channels, Mic::All, like, context)?;
-    let hint: Sources = parts.iter().map(|part| job.normalised(&part[channels.live[0]])).collect();
+    let Ok(channels) = &Channels::survey(audio, context) else { return context.check().map(|()| parts) };
+    let (mixture, chosen, sources) = (&channels.normalised(audio), &channels.chosen(Mic::All)?, parts.len());
+    let (shape, mics) = (audio.shape(), &channels.combinations(chosen));
+    let mut job =
+        Job { mixture, shape, channels, chosen, mics, sources, like, dereverb: false, has_rest: false, context };
+    let (first, level) = (channels.live[0], channels.level(channels.live[0]));
+    let normalised = |part: &Part| part[first].iter().map(|&sample| (f64::from(sample) / level) as f32).collect();
+    let hint: Sources = parts.iter().map(normalised).collect();
     let overlap = |job: &Job, parts: &[Part]| -> f64 {
         let of_channel =
             |&channel: &usize| auto::overlap(job, &parts.iter().map(|part| &part[channel][..]).collect::<Vec<_>>());
@@ -35,7 +38,7 @@ pub(in crate::jobs) fn improve(
     let (usual, mut best) = (overlap(&job, &parts), (1.0, None));
     // Keeps a result if it is the best so far, and returns its relative overlap.
     let mut consider = |job: &Job, found: Found| -> Result<f64> {
-        let found = gathered(&job.finish(found)?.sources[..parts.len() - 1], audio.samples());
+        let found = gathered(outputs::restored(job, audio, found), parts.len() - 1, audio);
         let relative = overlap(job, &found) / usual;
         let flaw = relative + DISTANCE * parts.iter().zip(&found).map(|(a, b)| distance(a, b)).fold(0.0, f64::max);
         if flaw < best.0 {
@@ -44,24 +47,23 @@ pub(in crate::jobs) fn improve(
         Ok(relative)
     };
 
-    job.sources = parts.len();
     if consider(&job, auto::refine(&job, &hint)?)? < PROMISING {
         if parts.len() > like.len() {
             job.sources = job.sources.max(channels.live.len().min(FEW_CHANNELS));
         }
         // A block can be too short for it.
         if auto::check(&job, true).is_ok() {
-            consider(&job, auto::run(&job, Some(hint), true, seed)?)?;
+            consider(&job, auto::run(&job, &hint, true, seed)?)?;
         }
     }
     Ok(best.1.unwrap_or(parts))
 }
 
-/// These sounds, and then what they leave of the whole.
-fn gathered(sounds: &[Audio], whole: ArrayView2<f32>) -> Vec<Part> {
-    let left = sounds.iter().fold(whole.to_owned(), |left, sound| left - sound.samples());
-    let rows = |samples: ArrayView2<f32>| samples.outer_iter().map(|row| row.to_vec()).collect();
-    sounds.iter().map(Audio::samples).chain([left.view()]).map(rows).collect()
+/// The first so many parts, and then what they leave of the whole.
+fn gathered(mut parts: Vec<Part>, count: usize, whole: &Audio) -> Vec<Part> {
+    parts.truncate(count);
+    parts.push(crate::jobs::masks::remainder(whole, &parts));
+    parts
 }
 
 /// The energy of the difference, over the mean of the two energies.

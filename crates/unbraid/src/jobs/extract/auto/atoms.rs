@@ -32,7 +32,7 @@ impl Atoms {
     pub fn new(job: &Job, bands: &Bands) -> Result<Self> {
         let mut all = Self { bases: Factor::zeros(bands.len(), 0), atoms: Vec::new() };
         for (sound, dictionary) in job.dictionaries.iter().enumerate() {
-            let heard = bands.pool(dictionary.spectra(&job.stft, job.audio.rate(), bands.bins(), 1.0)?.view());
+            let heard = bands.pool(dictionary.spectra(&job.stft, job.shape.rate, bands.bins(), 1.0)?.view());
             let mut bases = Factor::from_array(heard.t());
             all.atoms.resize(all.bases.rank + bases.rank, Atom { sound, semitones: 0 });
             for step in STEPS {

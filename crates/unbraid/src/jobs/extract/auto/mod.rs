@@ -17,8 +17,8 @@ use crate::context::Stage;
 use crate::factor::{Data, Factor, Factors, refit};
 use crate::jobs::separate::directions;
 use crate::random::Random;
-use crate::signal::{Bands, Blocks, Excerpt};
-use crate::{Audio, Result};
+use crate::signal::{Bands, Blocks, Excerpt, Joiner, in_order, stacked};
+use crate::{Audio, Result, Sink};
 
 /// The longest block and the overlap of two, in frames: about 13 s and 0.8 s. The free bases can cover so much music.
 const BLOCK: usize = 400;
@@ -35,32 +35,25 @@ const ADAPTING_STEPS: usize = 5;
 /// Between a mask of magnitudes, 1, and one of powers, 2.
 const MASK_EXPONENT: f64 = 1.3;
 
-pub(super) fn run(job: &Job) -> Result<Vec<Channels>> {
-    let (audio, stft, sounds) = (job.audio, &job.stft, job.dictionaries.len());
+pub(super) fn run(job: &Job, sink: &mut dyn Sink) -> Result<()> {
+    let (shape, stft, sounds) = (job.shape, &job.stft, job.dictionaries.len());
     let highest = job.dictionaries.iter().map(|known| f64::from(known.rate()) / 2.0).fold(HIGHEST_HZ, f64::min);
-    let bands = Bands::new(stft.bins_up_to(highest, audio.rate()));
-    let blocks = Blocks::new(audio.len(), BLOCK * stft.hop(), OVERLAP * stft.hop());
+    let bands = Bands::new(stft.bins_up_to(highest, shape.rate));
+    let blocks = Blocks::new(shape.samples, BLOCK * stft.hop(), OVERLAP * stft.hop());
     let fits = match job.options.free {
         Some(0) => 1,
         None if sounds > 1 => 1 + WEIGHTS.len(),
         _ => WEIGHTS.len(),
     };
-    let stage = job.context.stage("extracting", blocks.count() * ITERATIONS * fits, 0.0..1.0);
+    let stage = job.context.stage("extracting", blocks.count() * ITERATIONS * fits, 0.02..1.0);
     let work = Work { job, atoms: Atoms::new(job, &bands)?, bands, stage };
 
-    let silence = || vec![vec![0.0; audio.len()]; audio.channels()];
-    let mut outputs: Vec<Channels> = (0..sounds).map(|_| silence()).collect();
-    // A few blocks at a time bound the memory.
-    for batch in (0..blocks.count()).collect::<Vec<_>>().chunks(2 * rayon::current_num_threads()) {
-        let found = batch.par_iter().map(|&index| work.block(blocks.range(index))).collect::<Result<Vec<_>>>()?;
-        for (&index, parts) in batch.iter().zip(found) {
-            outputs.resize_with(outputs.len().max(parts.len()), silence);
-            for (whole, part) in outputs.iter_mut().flatten().zip(parts.into_iter().flatten()) {
-                blocks.add(index, part, whole);
-            }
-        }
-    }
-    Ok(outputs)
+    let mut joiner = Joiner::new(sink, shape, sounds, OVERLAP * stft.hop())?;
+    let block = |index: usize| Ok((blocks.range(index).start, work.block(&job.input.read(blocks.range(index))?)?));
+    in_order(blocks.count(), block, |(start, parts)| {
+        parts.into_iter().enumerate().try_for_each(|(output, part)| joiner.add(output, start, stacked(part)))
+    })?;
+    joiner.finish().map(drop)
 }
 
 struct Work<'a> {
@@ -72,9 +65,9 @@ struct Work<'a> {
 
 impl Work<'_> {
     /// The sounds in a block, and then its rest if it has one.
-    fn block(&self, range: std::ops::Range<usize>) -> Result<Vec<Channels>> {
+    fn block(&self, block: &Audio) -> Result<Vec<Channels>> {
         let (job, sounds) = (self.job, self.job.dictionaries.len());
-        let excerpt = Excerpt::new(job.audio, range.clone());
+        let excerpt = Excerpt::new(block);
         let magnitudes = excerpt.magnitudes(&job.stft, job.stft.bins());
         let pooled = self.bands.pool(magnitudes.view());
         let fits = |free: usize| {
@@ -96,12 +89,11 @@ impl Work<'_> {
         let summed =
             |sum: Vec<Factors>, more: Vec<Factors>| sum.iter().zip(more).map(|(sum, more)| sum.beside(&more)).collect();
         let parts = parts.into_iter().reduce(summed).expect("there is a fit");
-        let parts = job.parts(&excerpt, range.start, &parts, MASK_EXPONENT);
-        if job.audio.channels() == 1 {
+        let parts = job.parts(block, &excerpt, &parts, MASK_EXPONENT);
+        if block.channels() == 1 {
             return Ok(parts);
         }
-        let block = Audio::new(job.audio.samples().slice(s![.., range]).to_owned(), job.audio.rate())?;
-        directions::improve(&block, job.dictionaries, parts, job.options.seed, &job.context.unreported())
+        directions::improve(block, job.dictionaries, parts, job.options.seed, &job.context.unreported())
     }
 
     /// The model of each part at full resolution. With the activations held, the bases take on the block's own tuning

@@ -18,12 +18,11 @@ const FIRST_TRY: usize = 8;
 /// The windows to try, as places after the search's first.
 const SHIFTS: [isize; 3] = [0, 1, -1];
 
-/// The number of sources, found in this share of the job's progress.
-pub(in crate::jobs::separate) fn count(job: &Job, share: f64) -> Result<usize> {
+pub(in crate::jobs::separate) fn count(job: &Job) -> Result<usize> {
     let (scale, channels) = (Scale::of(job), job.channels.live.len());
-    job.check_length(scale.step * search::shortest(scale, channels), 68.0 / scale.step as f64)?;
-    let stage = job.context.stage("counting", SHIFTS.len() * search::FIRST_STEPS, job.span(0.0..share));
-    let mixture = tails::remove(&treble::remove(job.mixture(), scale), scale)?;
+    super::check_length(job.shape, channels)?;
+    let stage = job.context.stage("counting", SHIFTS.len() * search::FIRST_STEPS, 0.0..1.0);
+    let mixture = tails::remove(&treble::remove(job.mixture, scale), scale)?;
     let loud = |outputs: usize, shift: isize| -> Result<usize> {
         let found = search::blind(&mixture, outputs, shift, scale, &mut Random::new(0), &stage)?;
         let energies: Vec<f64> = found.iter().map(|samples| energy(samples)).collect();

@@ -2,13 +2,12 @@
 
 use rayon::prelude::*;
 
+use super::Scale;
 use crate::Stft;
 use crate::signal::energy;
 
 /// A frame this far below the loud ones, in power, is a pause: 40 dB.
 const PAUSE: f64 = 1e-4;
-/// More frames than this would add time and little else.
-const MAX_FRAMES: usize = 1024;
 
 /// The frames that are not pauses. The source models weigh quiet frames up, so long pauses would make them separate the
 /// room's noise instead of the sources.
@@ -26,9 +25,15 @@ pub(super) fn sounding(mixture: &[Vec<f32>], stft: &Stft) -> Vec<usize> {
     (0..energies.len()).filter(|&t| energies[t] >= PAUSE * loud).collect()
 }
 
-/// At most [`MAX_FRAMES`] of the sounding frames, evenly spread.
-pub(super) fn frames_to_fit(mixture: &[Vec<f32>], stft: &Stft) -> Vec<usize> {
+/// How many samples are not in pauses.
+pub(super) fn samples(mixture: &[Vec<f32>], scale: Scale) -> usize {
+    let stft = scale.stft(64.0);
+    sounding(mixture, &stft).len() * stft.hop()
+}
+
+/// At most so many of the sounding frames, evenly spread.
+pub(super) fn frames_to_fit(mixture: &[Vec<f32>], stft: &Stft, most: usize) -> Vec<usize> {
     let frames = sounding(mixture, stft);
-    let count = frames.len().min(MAX_FRAMES);
+    let count = frames.len().min(most);
     (0..count).map(|index| frames[index * frames.len() / count]).collect()
 }

@@ -6,6 +6,7 @@
 
 use rayon::prelude::*;
 
+use super::attempt::Effort;
 use super::blend::{self, Blend};
 use super::{Scale, Sources, mask, pauses};
 use crate::context::Stage;
@@ -29,15 +30,33 @@ const KEPT: usize = 3;
 
 /// ILRMA's bases for each source. With the usual two, it undoes a good separation of music.
 const BASES: usize = 12;
-/// Iterations: of ICA in each bin, of the guided demixing, of the source model alone, and of ILRMA from either start.
+/// Iterations: of ICA in each bin, of the guided demixing, and of ILRMA after ICA.
 const ICA: usize = 20;
 const GUIDED: usize = 4;
-const LEARNING: usize = 10;
 const AFTER_ICA: usize = 25;
-const AFTER_GUIDED: usize = 15;
-/// The steps of the first window, and of a search over three. Most end after two.
-pub(super) const FIRST_STEPS: usize = ICA + LEARNING + AFTER_ICA;
-pub(super) const STEPS: usize = FIRST_STEPS + 2 * (GUIDED + LEARNING + AFTER_GUIDED);
+/// The steps of the first window, of a search over three, and of following. Most searches end after two.
+pub(super) const FIRST_STEPS: usize = ICA + THOROUGH.learning + AFTER_ICA;
+const STEPS: usize = FIRST_STEPS + 2 * (GUIDED + THOROUGH.learning + THOROUGH.after_guided);
+const BRIEF_STEPS: usize = 2 * GUIDED + BRIEF.learning + BRIEF.after_guided;
+
+/// How much work a window gets.
+#[derive(Clone, Copy)]
+struct Pace {
+    /// The most frames to fit. More would add time and little else.
+    frames: usize,
+    /// Iterations: of the source model alone, and of ILRMA after the guided demixing.
+    learning: usize,
+    after_guided: usize,
+    /// Whether the guided demixing is a candidate too.
+    keeps_guided: bool,
+}
+
+const THOROUGH: Pace = Pace { frames: 1024, learning: 10, after_guided: 15, keeps_guided: true };
+const BRIEF: Pace = Pace { frames: 384, learning: 5, after_guided: 4, keeps_guided: false };
+
+pub(super) fn steps(effort: Effort) -> usize {
+    if let Effort::Search(_) = effort { STEPS } else { BRIEF_STEPS }
+}
 
 /// A linear separation.
 pub(super) struct Candidate {
@@ -66,6 +85,7 @@ struct Search<'a> {
     directions: Option<Directions>,
     /// Best first.
     candidates: Vec<Candidate>,
+    pace: Pace,
 }
 
 /// The fewest samples that can be searched.
@@ -73,16 +93,20 @@ pub(super) fn shortest(scale: Scale, channels: usize) -> usize {
     2 * channels * scale.size(WINDOWS[1])
 }
 
-/// The best candidates, best first. A `hint` is a rough estimate of all sources from elsewhere, to start from.
+/// The best candidates, best first.
 pub(super) fn run(
     mixture: &[Vec<f32>],
     (mics, sources): (&[Vec<f32>], usize),
-    hint: Option<&Sources>,
+    effort: Effort,
     scale: Scale,
     random: &mut Random,
     stage: &Stage,
 ) -> Result<Vec<Candidate>> {
     let mut search = Search::new(mixture, (mics, sources), scale, random, stage);
+    let hint = match effort {
+        Effort::Search(hint) => hint,
+        Effort::Follow { hint, windows, has_moved } => return search.follow(hint, windows, has_moved),
+    };
     let first = search.first_window();
     let mut shorter = search.try_window(first, hint)?;
     let mut longer = search.try_guided(first + 1)?;
@@ -121,9 +145,34 @@ impl<'a> Search<'a> {
         random: &'a mut Random,
         stage: &'a Stage<'a>,
     ) -> Self {
-        let short = scale.stft(WINDOWS[0]);
-        let sounding = pauses::sounding(mixture, &short).len() * short.hop();
-        Self { mixture, mics, sources, sounding, scale, random, stage, directions: None, candidates: Vec::new() }
+        let sounding = pauses::samples(mixture, scale);
+        Self {
+            mixture,
+            mics,
+            sources,
+            sounding,
+            scale,
+            random,
+            stage,
+            directions: None,
+            candidates: Vec::new(),
+            pace: THOROUGH,
+        }
+    }
+
+    /// Short fits at two neighbouring windows, of which the longer is the longest of `windows` that there are frames for.
+    fn follow(mut self, hint: &[Vec<f32>], windows: &[f64], has_moved: bool) -> Result<Vec<Candidate>> {
+        let is_usable = |&window: &usize| {
+            windows.last() >= Some(&WINDOWS[window]) && self.frames_per_source(window) >= LEAST_FRAMES
+        };
+        let longer = (1..WINDOWS.len()).rfind(is_usable).unwrap_or(1);
+        self.pace = BRIEF;
+        self.try_window(longer - 1, Some(hint))?;
+        self.pace = if has_moved { BRIEF } else { Pace { after_guided: 0, ..BRIEF } };
+        self.try_guided(longer)?;
+        let order = matching(hint, &self.candidates[0].heard[0]);
+        self.candidates.iter_mut().for_each(|candidate| reorder(&mut candidate.heard, &order));
+        Ok(self.candidates)
     }
 
     fn frames_per_source(&self, window: usize) -> f64 {
@@ -140,10 +189,10 @@ impl<'a> Search<'a> {
     }
 
     /// Makes this window's candidates, blindly or from estimates of the sources, and returns their least overlap.
-    fn try_window(&mut self, window: usize, guide: Option<&Sources>) -> Result<f64> {
-        let (stft, stage) = (&self.scale.stft(WINDOWS[window]), self.stage);
+    fn try_window(&mut self, window: usize, guide: Option<&[Vec<f32>]>) -> Result<f64> {
+        let (stft, stage, pace) = (&self.scale.stft(WINDOWS[window]), self.stage, self.pace);
         let spacing = self.scale.rate / stft.size() as f64;
-        let frames = pauses::frames_to_fit(self.mixture, stft);
+        let frames = pauses::frames_to_fit(self.mixture, stft, pace.frames);
         let analyse = |signals: &[Vec<f32>]| stft.analyse_part(signals, 0..stft.bins(), &frames);
         let guide = guide.map(|guide| Guided::weights(analyse(guide)));
         let mut bands = Band::start(analyse(self.mixture));
@@ -155,7 +204,11 @@ impl<'a> Search<'a> {
             Demixer { bands: &mut bands, locals: &mut weights, model: &mut Guided, stage }
                 .steer(Update::Ip2, sweeps)?;
             drop(weights);
-            (AFTER_GUIDED, self.keep(bands.clone(), window, stft))
+            match pace.after_guided {
+                0 => return Ok(self.keep(bands, window, stft)),
+                more if pace.keeps_guided => (more, self.keep(bands.clone(), window, stft)),
+                more => (more, f64::INFINITY),
+            }
         } else {
             let locals = &mut vec![(); bands.len()];
             let ica = |bands: &mut [Band]| Demixer { bands, locals, model: &mut PerBin, stage }.steer(Update::Ip2, ICA);
@@ -167,7 +220,7 @@ impl<'a> Search<'a> {
         bands.par_iter_mut().for_each(Band::normalise);
         let (mut model, mut bases) = LowRank::quick(&bands, BASES, self.random);
         let mut demixer = Demixer { bands: &mut bands, locals: &mut bases, model: &mut model, stage };
-        demixer.learn(LEARNING)?;
+        demixer.learn(pace.learning)?;
         demixer.iterate(Update::Ip2, iterations)?;
         self.directions = Some(align(&mut bands, spacing, self.directions.as_ref()));
         Ok(self.keep(bands, window, stft).min(guided_overlap))
@@ -193,14 +246,22 @@ impl<'a> Search<'a> {
         }
         let mut heard: Vec<Sources> = images(bands, self.mics).map(|images| stft.synthesise(&images, length)).collect();
         if let Some(best) = self.candidates.first() {
-            let order = matching(&best.heard[0], &heard[0]);
-            reorder(&mut heard, &order);
+            order_by(&best.heard[0], &mut heard);
         }
         let overlap = blend::overlap(&self.scale.stft(blend::WINDOW), &heard[0]);
         let place = self.candidates.partition_point(|other| other.overlap <= overlap);
         self.candidates.insert(place, Candidate { heard, window, overlap });
         self.candidates.truncate(KEPT);
         overlap
+    }
+}
+
+/// Puts first the sources that are most like the `known` ones, in their order.
+pub(super) fn order_by(known: &[Vec<f32>], heard: &mut [Sources]) {
+    if !known.is_empty() {
+        let first = matching(known, &heard[0]);
+        let others = (0..heard[0].len()).filter(|source| !first.contains(source));
+        reorder(heard, &first.iter().copied().chain(others).collect::<Vec<_>>());
     }
 }
 
@@ -212,7 +273,7 @@ pub(super) fn reorder(heard: &mut [Sources], order: &[usize]) {
 }
 
 /// For each of the `known` sources, the one of `found` that is most like it.
-pub(super) fn matching(known: &[Vec<f32>], found: &Sources) -> Vec<usize> {
+pub(super) fn matching(known: &[Vec<f32>], found: &[Vec<f32>]) -> Vec<usize> {
     let likeness = |a: &[f32], b: &[f32]| sum_over(a, b, |x, y| x * y) / (energy(a) * energy(b)).sqrt();
     let table: Vec<f64> = known.par_iter().flat_map_iter(|a| found.iter().map(move |b| likeness(a, b))).collect();
     pairing::best(known.len(), &table)

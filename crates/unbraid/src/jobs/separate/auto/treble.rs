@@ -4,6 +4,8 @@
 //! matter. It is separated afterwards, by ILRMA with the activations that each source has in the octave below, or
 //! with too few microphones for that, by clustering with those sources as the prior.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::{Job, Scale, Sources, mask, soft};
@@ -15,6 +17,7 @@ use crate::spatial::{Band, Demixer, LowRank, images, spare};
 use crate::{Result, Stft, Update};
 
 const BASES: usize = 12;
+const MOST_FRAMES: usize = 200;
 /// Iterations: of the activations below, of the demixing alone, of the bases alone, and of both.
 const LEARNING: usize = 20;
 const STEERING: usize = 3;
@@ -23,16 +26,15 @@ const REFINING: usize = 4;
 pub(super) const STEPS: usize = LEARNING + STEERING + FITTING + REFINING;
 
 /// The mixture at the search's rate.
-pub(super) fn remove(mixture: Vec<Vec<f32>>, scale: Scale) -> Vec<Vec<f32>> {
-    if scale.step == 1 {
-        return mixture;
+pub(super) fn remove(mixture: &[Vec<f32>], scale: Scale) -> Cow<'_, [Vec<f32>]> {
+    if scale.step == 1 || mixture[0].is_empty() {
+        return mixture.into();
     }
     let (narrow, length) = (scale.stft(64.0), mixture[0].len());
     let wide = scale.widen(&narrow);
-    let mut tiles = wide.analyse_part(&mixture, 0..narrow.bins(), &Vec::from_iter(0..wide.frames(length)));
-    drop(mixture);
+    let mut tiles = wide.analyse_part(mixture, 0..narrow.bins(), &Vec::from_iter(0..wide.frames(length)));
     tiles.0.par_iter_mut().for_each(|tile| tile.scale(1.0 / scale.step as f32));
-    narrow.synthesise(&tiles, length.div_ceil(scale.step))
+    narrow.synthesise(&tiles, length.div_ceil(scale.step)).into()
 }
 
 /// Completes the sources that were `found` at each microphone, and brings them to the input's rate. `narrow` is the
@@ -49,14 +51,17 @@ pub(super) fn restore(
     let seam = narrow.bins() * 15 / 16 / LANES;
     let below = Tiles(narrow.analyse(&found[0]).0.drain(seam / 2..seam).collect());
     let wide = scale.widen(narrow);
-    let frames = Vec::from_iter(0..wide.frames(job.audio.len()));
-    let mut bands = Band::start(wide.analyse_part(&job.mixture(), seam * LANES..wide.bins(), &frames));
-    let is_linear = job.sources <= bands[0].channels();
+    let frames = Vec::from_iter(0..wide.frames(job.shape.samples));
+    let mixture = wide.analyse_part(job.mixture, seam * LANES..wide.bins(), &frames);
+    let is_linear = job.sources <= mixture.channels();
     let trebles: Box<dyn Iterator<Item = Tiles>> = if is_linear {
-        demix(&mut bands, below, random, stage)?;
-        Box::new(images(bands, &job.mics))
+        let fitted = Vec::from_iter(frames.iter().copied().step_by(frames.len().div_ceil(MOST_FRAMES)));
+        let mut bands = Band::start(mixture.select(&fitted));
+        demix(&mut bands, below.select(&fitted), random, stage)?;
+        bands.par_iter_mut().zip(mixture.0).for_each(|(band, mixture)| band.demix(mixture));
+        Box::new(images(bands, job.mics))
     } else {
-        Box::new(soft::follow(bands, &below, &job.mics).into_iter())
+        Box::new(soft::follow(Band::start(mixture), &below, job.mics).into_iter())
     };
 
     let complete = |(mut treble, found): (Tiles, Sources)| {
@@ -67,7 +72,7 @@ pub(super) fn restore(
         drop(found);
         tiles.0.par_iter_mut().for_each(|tile| tile.scale(scale.step as f32));
         tiles.0.extend(treble.0);
-        wide.synthesise(&tiles, job.audio.len())
+        wide.synthesise(&tiles, job.shape.samples)
     };
     Ok(trebles.zip(found).map(complete).collect())
 }

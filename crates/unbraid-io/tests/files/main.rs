@@ -1,0 +1,5 @@
+//! Reading and writing real files.
+
+mod formats;
+mod reading;
+mod writing;

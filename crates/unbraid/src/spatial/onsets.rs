@@ -1,0 +1,98 @@
+//! Tells the outputs that hold a source from those that hold only another source's reverberation, or some of its bins.
+//!
+//! At an onset the direct sound rules, so in each bin all onsets of one source go to one output. Two sources both have onsets in
+//! many bins. Steady sounds have few, but nor do they rise and fall with anything else.
+
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use ndarray::{Array1, Array2, Axis};
+use rayon::prelude::*;
+
+use crate::signal::Tile;
+use crate::simd::{LANES, Lanes, Vector, vectorised};
+
+/// An onset has this many times the power of the frames half a window and a whole window before it.
+const RISE: f32 = 4.0;
+/// An output owns an onset if it has this share of its power.
+const OWNED: f32 = 0.7;
+/// Two outputs are one source if the share of their onsets that go to the lesser in each bin, plus [`UNLIKE`] times one less the
+/// concordance of their envelopes, is below this.
+const ONE_SOURCE: f64 = 0.042;
+const UNLIKE: f64 = 0.1;
+
+/// Who owns the onsets of a demixed recording.
+pub(crate) struct Onsets {
+    /// For each tile and output, the number in each bin.
+    owned: Vec<Vec<Lanes>>,
+    /// For each output and frame, the sum of the magnitudes.
+    envelopes: Array2<f64>,
+}
+
+impl Onsets {
+    /// Of outputs at the level at which the microphones hear them, with a hop of a quarter.
+    pub fn of(outputs: &[Tile]) -> Self {
+        let powers: Vec<Vec<Lanes>> = outputs.par_iter().map(Tile::powers).collect();
+        let total = powers.par_iter().map(|tile| tile.iter().map(|power| power.total(LANES)).sum::<f64>());
+        let least =
+            1e-3 * total.collect::<Vec<_>>().iter().sum::<f64>() / (outputs.len() * LANES * outputs[0].frames) as f64;
+        let of_tile = |powers: &Vec<Lanes>| vectorised!(simd => count(simd, powers, outputs[0].channels, least as f32));
+        let (owned, envelopes): (Vec<_>, Vec<_>) = powers.par_iter().map(of_tile).unzip();
+        Self { owned, envelopes: envelopes.into_iter().reduce(|sum, more| sum + more).expect("there is a tile") }
+    }
+
+    /// The share of the onsets that the outputs from `first` on own.
+    pub fn share_from(&self, first: usize) -> f64 {
+        let from = |first: usize| {
+            self.owned.iter().flat_map(|tile| &tile[first..]).map(|count| count.total(LANES)).sum::<f64>()
+        };
+        from(first) / from(0).max(1.0)
+    }
+
+    /// How many sources the first `outputs` hold.
+    pub fn sources(&self, outputs: usize) -> usize {
+        let shapes: Vec<Array1<f64>> = self
+            .envelopes
+            .axis_iter(Axis(0))
+            .take(outputs)
+            .map(|row| {
+                let logarithms = (&row + 0.1 * row.mean().unwrap_or(0.0) + 1e-30).ln();
+                &logarithms - logarithms.mean().unwrap_or(0.0)
+            })
+            .collect();
+        let are_one = |a: usize, b: usize| {
+            let likeness = 2.0 * shapes[a].dot(&shapes[b]) / (shapes[a].dot(&shapes[a]) + shapes[b].dot(&shapes[b]));
+            let pairs = self.owned.iter().flat_map(|tile| tile[a].iter().zip(tile[b].iter()));
+            let (lesser, all) = pairs.fold((0.0, 0.0), |(lesser, all), (a, b)| (lesser + a.min(*b), all + a + b));
+            f64::from(lesser / all) + UNLIKE * (1.0 - likeness) < ONE_SOURCE
+        };
+        let mut groups: Vec<usize> = (0..outputs).collect();
+        for (a, b) in (0..outputs).flat_map(|a| (0..a).map(move |b| (a, b))).filter(|&(a, b)| are_one(a, b)) {
+            let (from, to) = (groups[a].max(groups[b]), groups[a].min(groups[b]));
+            groups.iter_mut().filter(|group| **group == from).for_each(|group| *group = to);
+        }
+        (0..outputs).filter(|&output| groups[output] == output).count()
+    }
+}
+
+#[simd]
+fn count<S: Simd>(simd: S, powers: &[Lanes], outputs: usize, least: f32) -> (Vec<Lanes>, Array2<f64>) {
+    let (zero, frames) = (Vector::splat(simd, 0.0), powers.len() / outputs);
+    let (mut totals, mut mean) = (vec![Lanes::<f32>::default(); frames], zero);
+    let mut envelopes = Array2::zeros((outputs, frames));
+    for (n, t) in ndarray::indices((outputs, frames)) {
+        let power = powers[n * frames + t].load(simd);
+        totals[t].add_product(power, 1.0);
+        mean = power.mul_add(1.0 / frames as f32, mean);
+        envelopes[(n, t)] = power.sqrt().reduce_sum().into();
+    }
+    let mut owned = vec![Lanes::<f32>::default(); outputs];
+    for t in 4..frames {
+        let (total, before) = (totals[t].load(simd), totals[t - 2].load(simd).max(totals[t - 4].load(simd)));
+        let is_onset = total.simd_gt((before * RISE).max(mean * 0.1).max(least));
+        for (n, owned) in owned.iter_mut().enumerate() {
+            let is_owned = is_onset & powers[n * frames + t].load(simd).simd_gt(total * OWNED);
+            owned.add_product(is_owned.select(zero + 1.0, zero), 1.0);
+        }
+    }
+    (owned, envelopes)
+}
