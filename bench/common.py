@@ -18,11 +18,12 @@ Signals = NDArray[np.float64]
 """Shape (channels, samples)."""
 
 ROOT = Path(__file__).resolve().parent.parent
+BINARY = ROOT / "target/release/unbraid"
 
 
 def unbraid(*arguments: object) -> dict[str, Any]:
     """Run the release build, and return its JSON report."""
-    return report_of(ROOT / "target/release/unbraid", *arguments, "--json")
+    return report_of(BINARY, *arguments, "--json")
 
 
 def factorise(matrix: NDArray[np.float32], **settings: object) -> dict[str, Any]:
@@ -96,3 +97,25 @@ def scenes_from(arguments: list[str], make: Callable[[Path], None], work: Path) 
     if not scenes:
         sys.exit(f"{folder} holds no scenes: folders with a mix.flac")
     return scenes, arguments
+
+
+def measure(command: str, folder: str) -> list[float]:
+    """The seconds of a whole command, and its peak resident size in kilobytes. Needs GNU time."""
+    with tempfile.TemporaryDirectory() as output:
+        words = ["time", "-f", "%e %M", str(BINARY), *command.split(), "-q", "-o", output]
+        done = subprocess.run(words, cwd=folder, check=True, capture_output=True, text=True)
+    return [float(word) for word in done.stderr.split()]
+
+
+def mean_score(truth: Signals, estimates: Signals, rate: int) -> float:
+    """The mean SDR in decibels, under the best pairing."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder) / name for name in ("truth.wav", "estimates.wav")]
+        for file, signals in zip(files, (truth, estimates), strict=True):
+            sf.write(file, signals.T, rate, "FLOAT")
+        return float(unbraid("score", "--truth", files[0], "--estimate", files[1])["mean"]["sdr"])
+
+
+def improvement(truth: Signals, estimates: Signals, before: Signals, rate: int) -> float:
+    """That, less the SDR of one signal taken for every source."""
+    return mean_score(truth, estimates, rate) - mean_score(truth, np.tile(before, (len(truth), 1)), rate)

@@ -1,12 +1,11 @@
 """Time the single-channel commands on three minutes of 44.1 kHz stereo, a trio from FluidSynth. Needs GNU time."""
 
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import soundfile as sf
-from common import ROOT
+from common import measure
 from music import INSTRUMENTS, play, render, scale
 
 RATE, SECONDS = 44100, 180
@@ -19,14 +18,6 @@ COMMANDS = [
     "notes trio.wav --stems",
     "separate trio.wav --method ica",
 ]
-
-
-def measure(command: str, folder: str) -> list[float]:
-    """Seconds, and the peak resident size in kilobytes."""
-    with tempfile.TemporaryDirectory() as output:
-        words = ["time", "-f", "%e %M", str(ROOT / "target/release/unbraid"), *command.split(), "-q", "-o", output]
-        done = subprocess.run(words, cwd=folder, check=True, capture_output=True, text=True)
-    return [float(word) for word in done.stderr.split()]
 
 
 if __name__ == "__main__":

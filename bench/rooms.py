@@ -22,9 +22,11 @@ class Room:
     """By default, one for each source."""
     noise: float = 50
     """Decibels by which the sensor noise lies below the mixture."""
+    height: float = 0.3
+    """Metres by which the sources are above the microphones."""
 
-    def record(self, sources: list[Signals], rate: int, rng: np.random.Generator) -> tuple[Signals, Signals]:
-        """The mixture, with sensor noise, and each source as the first microphone hears it."""
+    def images(self, sources: list[Signals], rate: int) -> Signals:
+        """Each source at each microphone."""
         absorption, order = pra.inverse_sabine(self.reverberation, self.size)
         material = pra.Material(absorption)
         room = pra.ShoeBox(self.size, fs=rate, materials=material, max_order=min(order, 45), air_absorption=True)
@@ -37,10 +39,18 @@ class Room:
         radius = self.spacing / (2 * np.sin(np.pi / count))
         room.add_microphone_array(np.stack([around(360 * mic / count, radius, 0) for mic in range(count)], axis=1))
         for angle, distance in self.places:
-            room.add_source(around(angle, distance, 0.3))
+            room.add_source(around(angle, distance, self.height))
         room.compute_rir()
         length = len(sources[0])
-        images = np.array([[fftconvolve(dry, mic[n])[:length] for mic in room.rir] for n, dry in enumerate(sources)])
-        images /= images[:, :1].std(axis=2, keepdims=True)
+        return np.array([[fftconvolve(dry, mic[n])[:length] for mic in room.rir] for n, dry in enumerate(sources)])
+
+    def mixed(self, images: Signals, rng: np.random.Generator) -> Signals:
+        """Their sum, with sensor noise."""
         mix = images.sum(0)
-        return mix + 10 ** (-self.noise / 20) * mix.std() * rng.standard_normal(mix.shape), images[:, 0]
+        return np.asarray(mix + 10 ** (-self.noise / 20) * mix.std() * rng.standard_normal(mix.shape))
+
+    def record(self, sources: list[Signals], rate: int, rng: np.random.Generator) -> tuple[Signals, Signals]:
+        """The mixture, and each source as the first microphone hears it. There they are equally loud."""
+        images = self.images(sources, rate)
+        images /= images[:, :1].std(axis=2, keepdims=True)
+        return self.mixed(images, rng), images[:, 0]

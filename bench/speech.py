@@ -7,7 +7,7 @@ import numpy as np
 from common import Signals, fitted
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
-from scipy.signal import resample_poly
+from scipy.signal import fftconvolve, resample_poly
 
 VOICES = [
     "en/en_US/ljspeech/medium/en_US-ljspeech-medium",
@@ -41,3 +41,14 @@ def talk(talker: int, duration: float, rate: int, rng: np.random.Generator) -> S
     ]
     text = " ".join(str(rng.choice(choices)) for _ in range(int(duration / 2.5) + 1) for choices in parts)
     return fitted(speak(talker, text, rate)[rng.integers(rate) :], int(duration * rate))
+
+
+def taking_turns(talks: list[Signals], rate: int, rng: np.random.Generator) -> list[Signals]:
+    """Each talker only in turns of 1.5 to 7 s, which overlap a little."""
+    gates, start = np.zeros((len(talks), len(talks[0]))), 0
+    while start < gates.shape[1]:
+        length = int(rng.uniform(1.5, 7) * rate)
+        gates[rng.integers(len(talks)), start : start + length] = 1
+        start += int(0.85 * length)
+    fade = np.hanning(rate // 20)
+    return list(np.array(talks) * fftconvolve(gates, fade[None] / fade.sum(), "same", axes=1))

@@ -79,7 +79,7 @@ impl<'a> Task<'a> {
     /// The output folder, once it is sure that files of these names can be written there, and the inputs.
     pub fn begin(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<(Outputs, Vec<AudioFile>)> {
         let Recording { files, folder } = self.recording;
-        let tracks = Shape { channels: files.len(), samples: 1, rate: 8000 }.check();
+        let tracks = Shape::check_channels(files.len());
         tracks
             .with_context(|| format!("cannot take {} and the files beside it as one recording", files[0].display()))?;
         let real = folder.canonicalize().ok();

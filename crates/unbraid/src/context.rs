@@ -85,6 +85,11 @@ impl Context {
         Self { progress: None, ..self.clone() }
     }
 
+    /// A stage that can be cancelled, but has no share of the progress.
+    pub(crate) fn aside(&self) -> Stage<'_> {
+        self.stage("", 1, 0.0..0.0)
+    }
+
     /// Begins a stage that will take `steps` steps, and the call's progress through `span`.
     pub(crate) fn stage(&self, name: &'static str, steps: usize, span: Range<f64>) -> Stage<'_> {
         Stage { context: self, name, span, steps: steps.max(1) as u64, done: AtomicU64::new(0) }
@@ -103,7 +108,7 @@ pub(crate) struct Stage<'a> {
 impl Stage<'_> {
     /// Reports one more step as done, and fails if the call was cancelled.
     pub fn advance(&self) -> Result<()> {
-        if let Some(report) = &self.context.progress {
+        if let Some(report) = self.context.progress.as_ref().filter(|_| !self.span.is_empty()) {
             let done = self.done.fetch_add(1, Relaxed) + 1;
             let share = (done as f64 / self.steps as f64).min(1.0);
             report(Progress {

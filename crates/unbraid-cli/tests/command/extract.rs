@@ -90,7 +90,7 @@ fn names_that_would_collide_get_a_number_and_samples_are_never_overwritten() {
     let report = desk
         .json(&format!("extract duet.flac --like oboe.flac --like Rest.flac --like OBOE.flac --like ...flac {QUICK}"));
     for (sound, name) in
-        report["sounds"].as_array().unwrap().iter().zip(["oboe.wav", "Rest-2.wav", "OBOE-2.wav", "...wav"])
+        report["sounds"].as_array().unwrap().iter().zip(["oboe.wav", "Rest-2.wav", "OBOE-2.wav", "...flac.wav"])
     {
         assert_eq!(desk.path(sound["file"].as_str().unwrap()), desk.path("separated/duet").join(name));
     }

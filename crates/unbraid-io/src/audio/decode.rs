@@ -22,6 +22,8 @@ use crate::Problem;
 
 /// Decoded samples stay in memory up to so many bytes.
 const IN_MEMORY: usize = 1 << 24;
+/// The decoders allocate a packet's samples as the header says.
+const LONGEST_PACKET: u64 = 1 << 17;
 
 pub(super) fn open(file: File, span: Span, context: &Context) -> Result<AudioFile, Problem> {
     guarded(|| decode(file, span, context))
@@ -76,7 +78,7 @@ fn decode(mut file: File, span: Span, context: &Context) -> Result<AudioFile, Pr
     let mut expected = track.num_frames.filter(|_| container == "flac").map(|_| 0);
 
     let mut spool = BufWriter::with_capacity(1 << 16, SpooledTempFile::new(IN_MEMORY));
-    let (mut samples, mut bytes) = (Vec::new(), Vec::new());
+    let (mut samples, mut bytes, mut ends_in_a_packet) = (Vec::new(), Vec::new(), false);
     let (mut layout, mut sound, mut wanted, mut position) = (None, 0..0, 0..u64::MAX, 0);
     while position < wanted.end {
         let Some(packet) = next(&mut *reader, track.id)? else { break };
@@ -87,7 +89,13 @@ fn decode(mut file: File, span: Span, context: &Context) -> Result<AudioFile, Pr
         }
         expected = Some(packet.pts.get().saturating_add_unsigned(packet.block_dur().get()));
 
-        let (channels, rate) = decoder.decode(&packet, &mut samples)?;
+        let (channels, rate) = match decoder.decode(&packet, &mut samples) {
+            Err(_) if layout.is_some() && next(&mut *reader, track.id)?.is_none() => {
+                ends_in_a_packet = true;
+                break;
+            }
+            decoded => decoded?,
+        };
         if layout.is_none() {
             Shape { channels, samples: 1, rate }.check()?;
             sound = match &edits {
@@ -130,7 +138,7 @@ fn decode(mut file: File, span: Span, context: &Context) -> Result<AudioFile, Pr
         path: Default::default(),
         pcm: Pcm { store: Mutex::new(Box::new(store)), offset: 0, format: SampleFormat::F32, shape },
         format: describe(container, &decoder, &parameters),
-        cut_short: declared.is_some_and(|declared| position < declared.min(end)),
+        cut_short: ends_in_a_packet || declared.is_some_and(|declared| position < declared.min(end)),
         stamp: None,
     })
 }
@@ -166,11 +174,15 @@ enum Decoder {
 
 impl Decoder {
     fn new(parameters: &AudioCodecParameters) -> Result<Self, Problem> {
-        let surround = parameters.channels.as_ref().is_some_and(|channels| channels.count() > 2);
+        if parameters.max_frames_per_packet.max(parameters.frames_per_block) > Some(LONGEST_PACKET) {
+            return Err(Problem::Damaged("its header gives an impossible packet size".into()));
+        }
+        let channels = parameters.channels.as_ref().map_or(1, |channels| channels.count());
+        Shape::check_channels(channels)?;
         match parameters.codec {
             CODEC_ID_OPUS => Ok(Self::Opus(Box::new(Opus::new(parameters.extra_data.as_deref().unwrap_or_default())?))),
             // The library gives wrong samples for it, and no error.
-            CODEC_ID_VORBIS if surround => Err(Problem::Unsupported("Vorbis with more than two channels".into())),
+            CODEC_ID_VORBIS if channels > 2 => Err(Problem::Unsupported("Vorbis with more than two channels".into())),
             codec => match symphonia::default::get_codecs().make_audio_decoder(parameters, &Default::default()) {
                 Err(CodecError::Unsupported(_)) => Err(Problem::Unsupported(match codec {
                     CODEC_ID_AAC => "HE-AAC, or AAC with more than two channels".into(),

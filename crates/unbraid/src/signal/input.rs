@@ -44,8 +44,12 @@ impl Shape {
         if self.channels == 0 || self.samples == 0 {
             return Err(Error::Empty);
         }
-        Error::check_range("the number of channels", self.channels as f64, 1.0, Self::MAX_CHANNELS as f64)?;
-        Audio::check_rate(self.rate)
+        Self::check_channels(self.channels).and(Audio::check_rate(self.rate))
+    }
+
+    /// Fails unless a recording may have so many channels.
+    pub fn check_channels(channels: usize) -> Result<()> {
+        Error::check_range("the number of channels", channels as f64, 1.0, Self::MAX_CHANNELS as f64)
     }
 }
 

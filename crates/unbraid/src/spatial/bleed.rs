@@ -20,6 +20,8 @@ const STRIDE: usize = 2;
 const FLOOR: f32 = 0.01;
 /// The least penalty, as a share of a predictor's weighted energy.
 const LOADING: f32 = 0.003;
+/// And what is added to it, which says that bleed is weaker than its source.
+const SMALL: f32 = 1.0;
 /// The share of the removed power that is taken to be left, for a Wiener filter, and what is kept of that from frame to frame.
 const LEFT: f32 = 0.02;
 const LINGERING: f32 = 0.6;
@@ -31,15 +33,22 @@ pub(crate) fn isolate(mics: &mut Tile, others: &[Vec<usize>], taps: &[usize]) {
     let (mut outputs, mut powers, frames) = (mics.clone(), mics.powers(), mics.frames);
     let (mut fitted, mut all, mut target) = (Past::default(), Past::default(), Vec::new());
     vectorised!(simd => own_shares(simd, frames, &mut powers));
+    // A microphone with little of its own goes first, or the others would be robbed of what it hears of them.
+    let own: Vec<f64> = powers
+        .chunks_exact(frames)
+        .map(|row| row.iter().step_by(4).map(|power| power.total(mics.bins)).sum())
+        .collect();
+    let mut order: Vec<usize> = (0..others.len()).filter(|&k| !others[k].is_empty()).collect();
+    order.sort_by(|&a, &b| own[a].total_cmp(&own[b]));
     for &taps in taps {
-        for (k, others) in others.iter().enumerate().filter(|(_, others)| !others.is_empty()) {
+        for (k, others) in order.iter().map(|&k| (k, &others[k])) {
             let (rows, own) = (others.iter().map(|&j| outputs.row(j)), &mut powers[k * frames..][..frames]);
             fitted.fill(STRIDE, rows.clone(), 0..taps);
             all.fill(1, rows, 0..taps);
             target.clear();
             target.extend(mics.row(k).iter().step_by(STRIDE));
-            let (weights, energy) = vectorised!(simd => weights(simd, own, &target));
-            let filter = shrunk(&fitted.moments(&target, &weights), &energy, target.len(), mics.bins);
+            let (weights, sums) = vectorised!(simd => weights(simd, own, &target));
+            let filter = shrunk(&fitted.moments(&target, &weights), &sums, mics.bins);
             let output = outputs.row_mut(k);
             output.copy_from_slice(mics.row(k));
             all.add(&filter, 0..others.len(), -1.0, output);
@@ -85,27 +94,30 @@ fn own_shares<S: Simd>(simd: S, frames: usize, powers: &mut [Lanes]) {
     }
 }
 
-/// `1 / v` for the frames of the fit, and the target's energy under those weights.
+/// `1 / v` for the frames of the fit. Then the target's energy under those weights, and the number of its frames that hold sound.
 #[simd]
-fn weights<S: Simd>(simd: S, powers: &[Lanes], target: &[ComplexLanes]) -> (Vec<Lanes>, Lanes) {
-    let (mut weights, mut mean, mut energy) =
-        (vec![Lanes::<f32>::default(); target.len()], Vector::splat(simd, TINY), Lanes::<f32>::default());
-    for (weight, power) in weights.iter_mut().zip(powers.iter().step_by(STRIDE)) {
+fn weights<S: Simd>(simd: S, powers: &[Lanes], target: &[ComplexLanes]) -> (Vec<Lanes>, [Lanes; 2]) {
+    let (mut weights, mut sums) = (vec![Lanes::<f32>::default(); target.len()], [Lanes::<f32>::default(); 2]);
+    let ([mut floor, mut faint], share) = ([Vector::splat(simd, TINY); 2], 1.0 / target.len() as f32);
+    for ((weight, power), x) in weights.iter_mut().zip(powers.iter().step_by(STRIDE)).zip(target) {
         weight.store(power.with_neighbours(simd));
-        mean = weight.load(simd).mul_add(1.0 / target.len() as f32, mean);
+        floor = weight.load(simd).mul_add(FLOOR * share, floor);
+        faint = x.load(simd).power().mul_add(1e-3 * share, faint);
     }
     for (weight, x) in weights.iter_mut().zip(target) {
-        weight.store(mean.mul_add(FLOOR, weight.load(simd)).recip());
-        energy.add_product(x.load(simd).power(), weight.load(simd));
+        let power = x.load(simd).power();
+        weight.store((weight.load(simd) + floor).recip());
+        sums[0].add_product(power, weight.load(simd));
+        sums[1].add_product(power, (power + faint).recip());
     }
-    (weights, energy)
+    (weights, sums)
 }
 
 /// The filter, with each tap penalised by how little it stands out from chance across the tile's bins (automatic relevance
 /// determination). So a dry room gets a short filter, and a microphone with no bleed keeps its sound.
-fn shrunk(moments: &Moments<f32>, energy: &Lanes, frames: usize, bins: usize) -> Vec<ComplexLanes> {
+fn shrunk(moments: &Moments<f32>, [energy, frames]: &[Lanes; 2], bins: usize) -> Vec<ComplexLanes> {
     let solve = |shares: &[f32]| {
-        moments.solve(|i| Lanes::from_fn(|lane| moments.energy(i)[lane] * (LOADING + shares[i]) + TINY))
+        moments.solve(|i| Lanes::from_fn(|lane| moments.energy(i)[lane] * (LOADING + shares[i]) + SMALL))
     };
     let mut filter = solve(&vec![0.0; moments.products().len()]);
     let precision = vectorised!(simd => {
@@ -113,7 +125,7 @@ fn shrunk(moments: &Moments<f32>, energy: &Lanes, frames: usize, bins: usize) ->
         for (tap, product) in filter.iter().zip(moments.products()) {
             left -= (tap.load(simd).conj() * product.load(simd)).re;
         }
-        Lanes::<f32>::of(left.max(energy.load(simd).mul_add(1e-4, TINY)).recip() * frames as f32)
+        Lanes::<f32>::of(left.max(energy.load(simd).mul_add(1e-4, TINY)).recip() * frames.load(simd))
     });
     for _ in 0..2 {
         let share = |(i, tap): (usize, &ComplexLanes)| {

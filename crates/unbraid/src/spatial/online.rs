@@ -83,7 +83,7 @@ impl Online {
         };
         let power = frame.0.iter().map(|tile| f64::from(of_tile(tile))).sum::<f64>() / (m * frame.bins()) as f64;
         let fresh = 1.0 / self.memory.min(self.frames + PRIOR) as f64;
-        if power > PAUSE * self.usual && (1e-24..1e24).contains(&power) {
+        if power > PAUSE * self.usual && power > 1e-24 {
             if power * PAUSE > self.usual * 1e4 {
                 // What came before was not sound beside this.
                 self.start(power as f32, m);

@@ -17,8 +17,10 @@ const RISE: f32 = 4.0;
 const OWNED: f32 = 0.7;
 /// Two outputs are one source if the share of their onsets that go to the lesser in each bin, plus [`UNLIKE`] times one less the
 /// concordance of their envelopes, is below this.
-const ONE_SOURCE: f64 = 0.042;
+const ONE_SOURCE: f64 = 0.055;
 const UNLIKE: f64 = 0.1;
+/// So are two with a smaller such share and a larger concordance than these, if one has less than this share of the other's energy.
+const SHADOW: (f64, f64, f64) = (0.03, 0.3, 0.06);
 
 /// Who owns the onsets of a demixed recording.
 pub(crate) struct Onsets {
@@ -32,9 +34,9 @@ impl Onsets {
     /// Of outputs at the level at which the microphones hear them, with a hop of a quarter.
     pub fn of(outputs: &[Tile]) -> Self {
         let powers: Vec<Vec<Lanes>> = outputs.par_iter().map(Tile::powers).collect();
-        let total = powers.par_iter().map(|tile| tile.iter().map(|power| power.total(LANES)).sum::<f64>());
-        let least =
-            1e-3 * total.collect::<Vec<_>>().iter().sum::<f64>() / (outputs.len() * LANES * outputs[0].frames) as f64;
+        let totals: Vec<f64> =
+            powers.par_iter().map(|tile| tile.iter().map(|power| power.total(LANES)).sum()).collect();
+        let least = 1e-3 * totals.iter().sum::<f64>() / (outputs.len() * LANES * outputs[0].frames) as f64;
         let of_tile = |powers: &Vec<Lanes>| vectorised!(simd => count(simd, powers, outputs[0].channels, least as f32));
         let (owned, envelopes): (Vec<_>, Vec<_>) = powers.par_iter().map(of_tile).unzip();
         Self { owned, envelopes: envelopes.into_iter().reduce(|sum, more| sum + more).expect("there is a tile") }
@@ -48,8 +50,9 @@ impl Onsets {
         from(first) / from(0).max(1.0)
     }
 
-    /// How many sources the first `outputs` hold.
-    pub fn sources(&self, outputs: usize) -> usize {
+    /// How many sources the first outputs hold, whose best estimates have these energies.
+    pub fn sources(&self, energies: &[f64]) -> usize {
+        let outputs = energies.len();
         let shapes: Vec<Array1<f64>> = self
             .envelopes
             .axis_iter(Axis(0))
@@ -63,14 +66,17 @@ impl Onsets {
             let likeness = 2.0 * shapes[a].dot(&shapes[b]) / (shapes[a].dot(&shapes[a]) + shapes[b].dot(&shapes[b]));
             let pairs = self.owned.iter().flat_map(|tile| tile[a].iter().zip(tile[b].iter()));
             let (lesser, all) = pairs.fold((0.0, 0.0), |(lesser, all), (a, b)| (lesser + a.min(*b), all + a + b));
-            f64::from(lesser / all) + UNLIKE * (1.0 - likeness) < ONE_SOURCE
+            let (minority, [own, other]) = (f64::from(lesser / all), [a, b].map(|output| energies[output]));
+            let is_shadow = minority < SHADOW.0 && likeness > SHADOW.1 && own.min(other) < SHADOW.2 * own.max(other);
+            is_shadow || minority + UNLIKE * (1.0 - likeness) < ONE_SOURCE
         };
-        let mut groups: Vec<usize> = (0..outputs).collect();
-        for (a, b) in (0..outputs).flat_map(|a| (0..a).map(move |b| (a, b))).filter(|&(a, b)| are_one(a, b)) {
-            let (from, to) = (groups[a].max(groups[b]), groups[a].min(groups[b]));
-            groups.iter_mut().filter(|group| **group == from).for_each(|group| *group = to);
+        // A shadow can be like two sources, which must not make those one.
+        let (mut order, mut sources) = (Vec::from_iter(0..outputs), Vec::new());
+        order.sort_by(|&a, &b| energies[b].total_cmp(&energies[a]));
+        for output in order {
+            sources.extend(sources.iter().all(|&source| !are_one(output, source)).then_some(output));
         }
-        (0..outputs).filter(|&output| groups[output] == output).count()
+        sources.len()
     }
 }
 

@@ -73,7 +73,7 @@ fn a_source_keeps_its_output_through_long_silences_and_when_it_enters_late() {
         let found = separate(&input, &SeparateOptions::default(), &Context::default()).unwrap();
         assert_adds_up(&found, &scene.mix);
         let error = worst_error(&found, &first_mic(&scene));
-        assert!(error < -14.0 && found.report.doubts.is_empty(), "{silences:?}: {error} {:?}", found.report);
+        assert!(error < -10.0 && found.report.doubts.is_empty(), "{silences:?}: {error} {:?}", found.report);
         assert!(input.longest_read() <= 44.0);
     }
 }

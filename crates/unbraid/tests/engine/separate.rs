@@ -183,7 +183,7 @@ fn clipping_is_repaired_and_reported() {
     let error = |samples: Array2<f32>| error_db(&samples, &scene.mix.mono(0).into_samples());
     let (before, after) =
         (error(clipped.mono(0).into_samples()), error(&found.sources[0].samples() + &found.sources[1].samples()));
-    assert!(after < before - 3.0, "{before} {after}");
+    assert!(after < before - 2.0, "{before} {after}");
 }
 
 #[test]

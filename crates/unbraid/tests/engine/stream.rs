@@ -73,7 +73,7 @@ fn odd_streams_stay_finite_and_bad_blocks_are_refused() {
             1 => hiss[(0, n)] * mic as f32,
             2 => (0.3 * n as f32 + mic as f32).sin(),
             3 => f32::from(n == 5000 + mic) + 0.5,
-            4 => hiss[(mic, n)] * 10f32.powi([-30, 9, -9, 30][n / RATE]),
+            4 => hiss[(mic, n)] * 10f32.powi([-30, 9, -9, 10][n / RATE]),
             _ => hiss[(mic, n)] * (-100.0 * n as f32 / (4 * RATE) as f32).exp(),
         };
         assert!(
@@ -83,5 +83,6 @@ fn odd_streams_stay_finite_and_bad_blocks_are_refused() {
     }
     let mut stream = Stream::new(8000, 2, &StreamOptions::default()).unwrap();
     assert!(matches!(stream.process(&mut [0.0; 3]), Err(Error::Mismatch { .. })));
+    assert!(matches!(stream.process(&mut [0.0, 1e30]), Err(Error::OutOfRange { .. })));
     assert_eq!(stream.process(&mut [0.0, f32::NAN]), Err(Error::NotFinite { channel: 1, seconds: 0.0 }));
 }

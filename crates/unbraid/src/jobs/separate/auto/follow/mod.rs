@@ -7,12 +7,11 @@ mod moves;
 mod reminders;
 mod tracker;
 
-use self::reminders::{Lead, Reminders};
+use self::reminders::{Led, Reminders};
 use self::tracker::Tracker;
 use super::attempt::{Attempt, Effort};
 use super::{Found, Job, Scale, Sources, blend, heard_at, pauses, search, treble};
 use crate::Result;
-use crate::context::Stage;
 use crate::jobs::separate::known;
 use crate::random::Random;
 use crate::signal::energy;
@@ -29,8 +28,11 @@ const FAINT: f64 = 3e-4;
 const RARE: [f64; 2] = [1.0, 0.2];
 /// A block with so many times the sound of the last search is searched again.
 const RICHER: f64 = 3.0;
+/// So is one in which the share of the onsets that are no known source's rises by the first of these, and doubles or rises by the second.
+const NEWCOMER: [f64; 2] = [0.02, 0.05];
 
 /// What is known after the blocks so far.
+#[derive(Default)]
 pub(in crate::jobs::separate) struct Follower {
     mask: bool,
     seed: u64,
@@ -65,41 +67,16 @@ pub(in crate::jobs::separate) struct Step {
     pub overlap: Option<f64>,
 }
 
-/// A block with its reminders in front.
-struct Led {
-    mixture: Vec<Vec<f32>>,
-    /// At the search's rate, as are the estimates.
-    wet: Vec<Vec<f32>>,
-    /// Of the sources that are known so far.
-    estimates: Sources,
-    /// The reminders' samples at the search's rate.
-    lead: usize,
-}
-
 impl Follower {
     pub fn new(mask: bool, seed: u64) -> Self {
-        Self {
-            mask,
-            seed,
-            reminders: Reminders::default(),
-            tracker: None,
-            searched: Default::default(),
-            has_moved: false,
-            heard: 0,
-        }
+        Self { mask, seed, ..Self::default() }
     }
 
     /// Separates up to `offered` samples of the job's mixture. Any after those are only looked at.
     pub fn next(&mut self, job: &Job, offered: usize) -> Result<Step> {
-        let (scale, quiet, random) = (Scale::of(job), job.context.unreported(), &mut Random::new(self.seed));
-        let is_last = offered == job.shape.samples;
-        let (mut wet, unseen) =
-            (treble::remove(job.mixture, scale).into_owned(), &quiet.stage("following", 1, 0.0..1.0));
-        let end = moves::first(&wet, job.sources, scale, unseen)?
-            .map(|moved| moved * scale.step + job.shape.samples_in(OVERLAP / 2.0));
-        let length = end
-            .filter(|&end| end >= scale.step * search::shortest(scale, wet.len()))
-            .map_or(offered, |end| end.min(offered));
+        let scale = Scale::of(job);
+        let mut wet = treble::remove(job.mixture, scale).into_owned();
+        let length = end_of_block(job, &wet, offered)?;
         let narrow = length.div_ceil(scale.step);
         wet.iter_mut().for_each(|channel| channel.truncate(narrow));
         let is_faint = wet.iter().map(|channel| energy(channel)).sum::<f64>() < FAINT * (wet.len() * narrow) as f64;
@@ -107,88 +84,87 @@ impl Follower {
 
         let (mut rough, mut must_search) = (Vec::new(), true);
         if let Some(view) = self.tracker.as_ref().map(|tracker| tracker.view(&wet)) {
+            let usual = self.searched.background;
             let has_newcomer = self.heard < job.sources
-                && view.onsets().share_from(self.heard) > 2.0 * self.searched.background + 0.02;
+                && view.onsets().share_from(self.heard) > usual + NEWCOMER[0] + usual.min(NEWCOMER[1]);
             must_search = !is_faint && (has_newcomer || sounding as f64 > RICHER * self.searched.sounding as f64);
             rough = view.estimates(&job.mics[0], narrow);
         }
-        let rare = RARE[usize::from(self.has_moved)];
-        let is_wanted =
-            |source: usize, reminded: f64| rough.get(source).is_none_or(|rough| energy(rough) < rare * reminded);
-        let led = Led::new(self.reminders.lead(wet.len(), scale, is_wanted), (job.mixture, wet), rough, length, scale);
+        // A newcomer leaks into every estimate, so those cannot say who is rare.
+        let is_rare =
+            |source: usize, reminded: f64| energy(&rough[source]) < RARE[usize::from(self.has_moved)] * reminded;
+        let lead = self.reminders.lead(wet.len(), scale, |source, reminded| must_search || is_rare(source, reminded));
+        let led = lead.before((job.mixture, wet), rough, length, scale);
+        let (is_last, job) = (length == job.shape.samples, &job.on(&led.mixture));
+        let (found, estimates) = if job.like.is_empty() {
+            self.blind(job, &led, must_search.then_some(sounding))?
+        } else {
+            self.with_known(job, &led)?
+        };
 
-        let mut job = job.on(&led.mixture);
-        let attempt = match () {
-            () if !job.like.is_empty() => None,
-            () if must_search => self.search(&job, &led, sounding, (random, unseen))?,
-            () if self.heard == 1 && job.sources > 1 => None,
-            () => {
-                let effort =
-                    Effort::Follow { hint: &led.estimates, windows: &self.searched.windows, has_moved: self.has_moved };
-                Some(super::fit(
+        let own: Vec<&[f32]> = estimates.iter().map(|source| &source[led.lead..]).collect();
+        let has_moved = std::mem::replace(&mut self.has_moved, length < offered) && own.len() == self.heard;
+        if !is_faint {
+            self.heard = own.len();
+        }
+        if !is_faint && !is_last {
+            let mixture: Vec<&[f32]> = led.mixture.iter().map(|channel| &channel[led.lead * scale.step..]).collect();
+            self.reminders.update(&mixture, &own, scale);
+            let can_track = own.len() <= mixture.len() && job.like.is_empty();
+            self.tracker = can_track.then(|| Tracker::learn(&led.wet, &estimates, job)).transpose()?;
+        }
+        let overlap = (!is_faint && own.len() > 1).then(|| blend::overlap(&scale.stft(blend::WINDOW), &own));
+        Ok(Step { found: found.without_first(led.lead * scale.step), length, has_moved, overlap })
+    }
+
+    /// A block's sources, and their estimates at the search's rate. A search notes the block's `sounding` samples.
+    fn blind(&mut self, job: &Job, led: &Led, sounding: Option<usize>) -> Result<(Found, Sources)> {
+        let random = &mut Random::new(self.seed);
+        let attempt = match sounding {
+            Some(sounding) => self.search(job, led, sounding, random)?,
+            None if self.heard == 1 && job.sources > 1 => None,
+            None => {
+                let (windows, has_moved) = (&self.searched.windows, self.has_moved);
+                Some(self.fit(
                     &job.with_sources(self.heard),
-                    &led.wet,
-                    effort,
-                    self.mask.then_some(self.seed),
+                    led,
+                    Effort::Follow { hint: &led.estimates, windows, has_moved },
                     random,
                 )?)
             }
         };
-        let (found, estimates) = match attempt {
-            Some(attempt) => {
-                let estimates = attempt.heard[0].clone();
-                (super::complete(&job.with_sources(estimates.len()), attempt, self.mask, random)?, estimates)
-            }
-            None if job.like.is_empty() => (lone(&job), vec![heard_at(&job.mics[0], &led.wet)]),
-            None => self.with_known(&job, &led)?,
+        let Some(attempt) = attempt else {
+            // A lone source is all that the microphones hear.
+            let heard = job.mics.iter().map(|mic| vec![heard_at(mic, job.mixture)]).collect();
+            return Ok((
+                Found { heard, windows: Vec::new(), leaves_rest: false },
+                vec![heard_at(&job.mics[0], &led.wet)],
+            ));
         };
-        job.sources = estimates.len();
+        let estimates = attempt.heard[0].clone();
+        Ok((super::complete(&job.with_sources(estimates.len()), attempt, self.mask, random)?, estimates))
+    }
 
-        let own: Vec<&[f32]> = estimates.iter().map(|source| &source[led.lead..]).collect();
-        let has_moved = std::mem::replace(&mut self.has_moved, length < offered) && job.sources == self.heard;
-        if !is_faint {
-            self.heard = job.sources;
-            if !is_last || length < offered {
-                self.reminders.update(
-                    &led.mixture.iter().map(|channel| &channel[led.lead * scale.step..]).collect::<Vec<_>>(),
-                    &own,
-                    scale,
-                );
-                let can_track = job.sources <= led.wet.len() && job.like.is_empty();
-                self.tracker = can_track.then(|| Tracker::learn(&led.wet, &estimates, scale, unseen)).transpose()?;
-            }
-        }
-        let overlap = (!is_faint && job.sources > 1).then(|| blend::overlap(&scale.stft(blend::WINDOW), &own));
-        Ok(Step { found: found.without_first(led.lead * scale.step), length, has_moved, overlap })
+    fn fit(&self, job: &Job, led: &Led, effort: Effort, random: &mut Random) -> Result<Attempt> {
+        super::fit(job, &led.wet, effort, self.mask.then_some(self.seed), random)
     }
 
     /// A blind search, with the known sources first. While two outputs turn out to hold one source, it is repeated with fewer. If
     /// that leaves one, there is nothing to separate.
-    fn search(
-        &mut self,
-        job: &Job,
-        led: &Led,
-        sounding: usize,
-        (random, unseen): (&mut Random, &Stage),
-    ) -> Result<Option<Attempt>> {
+    fn search(&mut self, job: &Job, led: &Led, sounding: usize, random: &mut Random) -> Result<Option<Attempt>> {
         let onsets = |estimates: &Sources| {
-            Tracker::learn(&led.wet, estimates, Scale::of(job), unseen).map(|tracker| tracker.view(&led.wet).onsets())
+            Tracker::learn(&led.wet, estimates, job).map(|tracker| tracker.view(&led.wet).onsets())
         };
         let mut sources = job.sources;
         while sources > 1 || job.sources == 1 {
-            let mut attempt = super::fit(
-                &job.with_sources(sources),
-                &led.wet,
-                Effort::Search(None),
-                self.mask.then_some(self.seed),
-                random,
-            )?;
+            let mut attempt = self.fit(&job.with_sources(sources), led, Effort::Search(None), random)?;
             search::order_by(&led.estimates, &mut attempt.heard);
             if sources > led.wet.len() {
                 return Ok(Some(attempt));
             }
-            let onsets = onsets(&attempt.heard[0])?;
-            let heard = onsets.sources(sources).max(self.heard);
+            let (onsets, energies) =
+                (onsets(&attempt.heard[0])?, Vec::from_iter(attempt.heard[0].iter().map(|source| energy(source))));
+            let heard = onsets.sources(&energies).max(self.heard);
             if heard == sources {
                 self.searched =
                     Searched { windows: attempt.windows.clone(), sounding, background: onsets.share_from(sources) };
@@ -216,38 +192,10 @@ impl Follower {
     }
 }
 
-/// A lone source is all that the microphones hear.
-fn lone(job: &Job) -> Found {
-    Found {
-        heard: job.mics.iter().map(|mic| vec![heard_at(mic, job.mixture)]).collect(),
-        windows: Vec::new(),
-        leaves_rest: false,
-    }
-}
-
-impl Led {
-    /// The first `length` samples of a mixture, given at the recording's and at the search's rate.
-    fn new(
-        lead: Lead,
-        (mixture, wet): (&[Vec<f32>], Vec<Vec<f32>>),
-        rough: Sources,
-        length: usize,
-        scale: Scale,
-    ) -> Self {
-        let narrow = length.div_ceil(scale.step);
-        let joined = |lead: &[Vec<f32>], own: &[Vec<f32>], length: usize| -> Vec<Vec<f32>> {
-            let of = |(index, lead): (usize, &Vec<f32>)| {
-                let mut all = [&lead[..], own.get(index).map_or(&[][..], |own| &own[..length])].concat();
-                all.resize(lead.len() + length, 0.0);
-                all
-            };
-            lead.iter().enumerate().map(of).collect()
-        };
-        Self {
-            mixture: joined(&lead.mixture, mixture, length),
-            wet: joined(&treble::remove(&lead.mixture, scale), &wet, narrow),
-            estimates: joined(&lead.estimates, &rough, narrow),
-            lead: lead.mixture[0].len() / scale.step,
-        }
-    }
+/// The offered samples, or those up to the first move and half an overlap.
+fn end_of_block(job: &Job, wet: &[Vec<f32>], offered: usize) -> Result<usize> {
+    let scale = Scale::of(job);
+    let end = moves::first(wet, job)?.map(|moved| moved * scale.step + job.shape.samples_in(OVERLAP / 2.0));
+    let least = scale.step * search::shortest(scale, wet.len());
+    Ok(end.filter(|&end| end >= least && end + least <= job.shape.samples).map_or(offered, |end| end.min(offered)))
 }

@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::super::{Scale, pauses};
-use crate::context::Stage;
+use super::super::{Job, Scale, pauses};
 use crate::spatial::{Band, Demixer, PerBin, change, spare};
 use crate::{Result, Update};
 
@@ -16,8 +15,9 @@ const MOVED: f64 = 3.0;
 /// The least seconds on either side of a split.
 pub(super) const MARGIN: f64 = 3.0;
 
-/// The first of the samples at which one of so many sources moved.
-pub(super) fn first(mixture: &[Vec<f32>], sources: usize, scale: Scale, stage: &Stage) -> Result<Option<usize>> {
+/// The first of the samples at which one of the job's sources moved.
+pub(super) fn first(mixture: &[Vec<f32>], job: &Job) -> Result<Option<usize>> {
+    let (scale, sources, stage) = (Scale::of(job), job.sources, &job.context.aside());
     let stft = scale.stft(WINDOW);
     let (all, margin) = (stft.frames(mixture[0].len()), (MARGIN * scale.rate) as usize / stft.hop());
     if all <= 2 * margin || !(2..=mixture.len()).contains(&sources) {

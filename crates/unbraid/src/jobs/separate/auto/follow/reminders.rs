@@ -3,7 +3,7 @@
 //! They go in front of a block in which that source is rare. Every step of the separation then meets all sources, so none takes
 //! over a silent one's output.
 
-use super::super::{Scale, Sources};
+use super::super::{Scale, Sources, treble};
 use crate::signal::{energy, fade_in};
 
 /// A reminder is so many pieces of so many seconds.
@@ -27,8 +27,19 @@ pub(super) struct Reminders(Vec<Reminder>);
 
 /// Reminders laid end to end.
 pub(super) struct Lead {
+    mixture: Vec<Vec<f32>>,
+    estimates: Sources,
+}
+
+/// A block with its reminders in front.
+pub(super) struct Led {
     pub mixture: Vec<Vec<f32>>,
+    /// At the search's rate, as are the estimates.
+    pub wet: Vec<Vec<f32>>,
+    /// Of the sources that are known so far.
     pub estimates: Sources,
+    /// The reminders' samples at the search's rate.
+    pub lead: usize,
 }
 
 impl Reminders {
@@ -77,6 +88,32 @@ impl Reminders {
             }
         }
         lead
+    }
+}
+
+impl Lead {
+    /// With the first `length` samples of a mixture, given at the recording's and at the search's rate, and any rough estimates.
+    pub fn before(
+        self,
+        (mixture, wet): (&[Vec<f32>], Vec<Vec<f32>>),
+        rough: Sources,
+        length: usize,
+        scale: Scale,
+    ) -> Led {
+        let joined = |lead: &[Vec<f32>], own: &[Vec<f32>], length: usize| -> Vec<Vec<f32>> {
+            let of = |(index, lead): (usize, &Vec<f32>)| {
+                let mut all = [&lead[..], own.get(index).map_or(&[][..], |own| &own[..length])].concat();
+                all.resize(lead.len() + length, 0.0);
+                all
+            };
+            lead.iter().enumerate().map(of).collect()
+        };
+        Led {
+            mixture: joined(&self.mixture, mixture, length),
+            wet: joined(&treble::remove(&self.mixture, scale), &wet, wet[0].len()),
+            estimates: joined(&self.estimates, &rough, wet[0].len()),
+            lead: self.mixture[0].len() / scale.step,
+        }
     }
 }
 

@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::super::{Scale, Sources, mask, pauses};
-use crate::context::Stage;
+use super::super::{Job, Scale, Sources, mask, pauses};
 use crate::signal::Tiles;
 use crate::spatial::{Band, Demixer, Guided, Onsets, spare};
 use crate::{Result, Stft, Update};
@@ -27,13 +26,14 @@ pub(super) struct View<'a> {
 
 impl Tracker {
     /// The demixing that best gives these estimates.
-    pub fn learn(mixture: &[Vec<f32>], estimates: &Sources, scale: Scale, stage: &Stage) -> Result<Self> {
-        let stft = scale.stft(WINDOW);
+    pub fn learn(mixture: &[Vec<f32>], estimates: &Sources, job: &Job) -> Result<Self> {
+        let (stft, stage) = (Scale::of(job).stft(WINDOW), &job.context.aside());
         let frames = pauses::frames_to_fit(mixture, &stft, MOST_FRAMES);
         let mut weights = Guided::weights(stft.analyse_part(estimates, 0..stft.bins(), &frames));
         let mut bands = Band::start(stft.analyse_part(mixture, 0..stft.bins(), &frames));
         spare::begin(&mut bands, estimates.len());
-        let sweeps = if mixture.len() == 2 { estimates.len() % 2 + 1 } else { SWEEPS };
+        // With two sources in two microphones, one sweep reaches the minimum.
+        let sweeps = if [mixture.len(), estimates.len()] == [2, 2] { 1 } else { SWEEPS };
         Demixer { bands: &mut bands, locals: &mut weights, model: &mut Guided, stage }.steer(Update::Ip2, sweeps)?;
         bands.iter_mut().for_each(|band| band.outputs.values = Vec::new());
         Ok(Self { bands, stft })
