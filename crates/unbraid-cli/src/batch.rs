@@ -43,7 +43,8 @@ pub fn run(
         json: json!({"inputs": recording.names(), "skipped": true}),
         notes: Vec::new(),
     };
-    if let ([recording], false) = (&recordings[..], inputs.iter().any(|input| input.is_dir())) {
+    // A folder's JSON has one shape, however many recordings it holds.
+    if let ([recording], false) = (&recordings[..], terminal.json && inputs.iter().any(|input| input.is_dir())) {
         let outcome = one(recording)?.unwrap_or_else(|| skipped(recording));
         return terminal.report(outcome);
     }

@@ -36,7 +36,7 @@ pub fn run(Arguments { input, excerpt, terminal }: &Arguments) -> Result<()> {
     summary += "\n\nChannel  Peak dBFS  RMS dBFS   Offset  Clipped\n";
     for channel in 0..shape.channels {
         let [peak, level] = [f64::from(peaks[channel]), levels[channel]].map(|value| 20.0 * value.log10());
-        let (offset, clipped) = (offsets[channel], 100.0 * clipped[channel]);
+        let (offset, clipped) = ((1e4 * offsets[channel]).round() / 1e4 + 0.0, 100.0 * clipped[channel]);
         writeln!(summary, "{:7}  {peak:9.1}  {level:8.1}  {offset:7.4}  {clipped:6.3}%", channel + 1)?;
     }
     let set_aside: Vec<String> = separable.iter().flatten().map(ToString::to_string).collect();

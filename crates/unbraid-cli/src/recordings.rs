@@ -5,13 +5,16 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use unbraid_io::AudioFile;
+use unbraid::{Context, Error, Input, SetAside};
+use unbraid_io::{AudioFile, Span};
 use walkdir::WalkDir;
 
 use crate::Usage;
 
 /// Within a folder, only files with these extensions are taken.
 const EXTENSIONS: &str = "wav wave bwf rf64 flac aif aiff aifc caf mp3 m4a aac ogg oga opus mp4 m4v mov mkv mka webm";
+/// The seconds that show whether a file is mono.
+const PROBE: f64 = 20.0;
 
 /// When several files are the tracks of one recording.
 #[derive(Clone, Copy)]
@@ -35,8 +38,7 @@ impl Recording {
 
 impl Joining {
     fn joins(self, files: &[PathBuf]) -> bool {
-        let mut are_mono =
-            files.iter().filter_map(|file| AudioFile::channels_of(file).ok()).map(|channels| channels == 1).peekable();
+        let mut are_mono = files.iter().filter_map(|file| is_mono(file)).peekable();
         match self {
             _ if files.len() == 1 => false,
             Self::Never => false,
@@ -44,6 +46,22 @@ impl Joining {
             Self::IfAnyIsMono => are_mono.any(|is_mono| is_mono),
             Self::Always => true,
         }
+    }
+}
+
+/// Whether a file begins with one channel, or with copies of one, as editors often export a mono track. A pipe cannot be asked.
+fn is_mono(path: &Path) -> Option<bool> {
+    let (span, context) = (Span { start: 0.0, duration: Some(PROBE) }, &Context::default());
+    let file = AudioFile::open(Some(path).filter(|path| path.is_file())?, span, context).ok()?;
+    if file.shape().channels == 1 {
+        return Some(true);
+    }
+    match unbraid::inspect(&file, context).ok()?.separable {
+        Err(Error::Silent) => None,
+        Err(Error::OneUsableChannel(others)) => {
+            Some(others.iter().all(|other| matches!(other, SetAside::Dependent { .. })))
+        }
+        _ => Some(false),
     }
 }
 

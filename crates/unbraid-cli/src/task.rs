@@ -157,35 +157,29 @@ impl<'a> Task<'a> {
     /// Notes the channels that were set aside and the tracks that were moved, and returns where all tracks lie.
     pub fn note_inputs(&mut self, set_aside: &[SetAside], timings: &[Timing]) -> Value {
         self.notes.extend(set_aside.iter().map(|channel| format!("{channel}, so it was set aside")));
-        for (file, Timing { start, drift, .. }) in self.recording.files.iter().zip(timings) {
-            let pace = if *drift > 0.0 { "fast" } else { "slow" };
-            let clock = if drift.abs() < 0.05 {
-                String::new()
-            } else {
-                format!(", and its clock runs {:.1} ppm {pace}", drift.abs())
-            };
-            if *start != 0.0 || !clock.is_empty() {
+        let tracks = self.recording.files.iter().map(|file| file.display()).zip(timings);
+        let is_in_place = |timing: &Timing| timing.start == 0.0 && timing.drift.abs() < 0.05;
+        let reference = tracks
+            .clone()
+            .find(|(_, timing)| is_in_place(timing))
+            .map(|(file, _)| file.to_string())
+            .unwrap_or_default();
+        for (file, timing) in tracks {
+            if !is_in_place(timing) {
+                let (start, order) = (timing.start.abs(), if timing.start < 0.0 { "earlier" } else { "later" });
                 self.notes.push(format!(
-                    "{} starts {:.3} s {}{clock}",
-                    file.display(),
-                    start.abs(),
-                    if *start < 0.0 { "earlier" } else { "later" }
+                    "{file} starts {start:.3} s {order} than {reference}, and drifts by {:.1} ppm",
+                    timing.drift
+                ));
+            } else if !timing.is_matched && timings.len() > 1 && set_aside.is_empty() {
+                self.notes.push(format!(
+                    "{file} shares no clear sound with the other tracks; it is taken to start with them"
                 ));
             }
         }
-        let alone = self
-            .recording
-            .files
-            .iter()
-            .zip(timings)
-            .filter(|(_, timing)| !timing.is_matched && timings.len() > 1 && set_aside.is_empty());
-        self.notes.extend(alone.map(|(file, _)| {
-            format!("{} shares no clear sound with the other tracks; it is taken to start with them", file.display())
-        }));
-        timings
-            .iter()
-            .map(|timing| json!({"start": timing.start, "drift_ppm": timing.drift, "matched": timing.is_matched}))
-            .collect()
+        let json =
+            |timing: &Timing| json!({"start": timing.start, "drift_ppm": timing.drift, "matched": timing.is_matched});
+        timings.iter().map(json).collect()
     }
 
     /// Seconds since the task began.

@@ -36,7 +36,7 @@ pub struct Options {
 /// One run's connection to its user. The bar is drawn only on a terminal.
 pub struct Terminal {
     pub context: Context,
-    json: bool,
+    pub json: bool,
     quiet: bool,
     /// What the user should know about this run.
     pub notes: Vec<String>,
@@ -181,8 +181,7 @@ pub fn explain(error: &anyhow::Error) -> String {
     let problem = error.downcast_ref::<unbraid_io::Error>().map(|error| &error.problem);
     let advice = match (error.downcast_ref(), problem) {
         (Some(Error::Mono | Error::OneUsableChannel(_)), _) => {
-            "; give the other microphones' files with it (and --join, if they are not mono), or with a sample of one sound, \
-             try `unbraid extract`"
+            "; give a file for each microphone, or with a sample of one sound, try `unbraid extract`"
         }
         (Some(Error::NoCloseMics), _) => "; try `unbraid separate`",
         (Some(Error::TooLong { .. }), _) => "; or take a part with --start and --duration",

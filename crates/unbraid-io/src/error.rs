@@ -42,7 +42,7 @@ pub enum Problem {
     Temporary(std::io::Error),
     #[error("cannot write to this folder ({0}); choose another")]
     Unwritable(std::io::Error),
-    #[error("the outputs need {} MB, but the disk has only {} MB free", needed.div_ceil(1_000_000), free / 1_000_000)]
+    #[error("the outputs need at least {} MB, but the disk has only {} MB free", needed.div_ceil(1_000_000), free / 1_000_000)]
     NoSpace { needed: u64, free: u64 },
     #[error("FLAC holds at most 8 channels, not {0}; choose a WAV format")]
     TooWideForFlac(usize),

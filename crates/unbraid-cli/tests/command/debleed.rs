@@ -28,6 +28,18 @@ fn tracks_keep_their_names_and_timelines_and_lose_their_bleed() {
     assert!(report["notes"][0].as_str().unwrap().starts_with("ben.take2.wav starts 0.500 s later"), "{report}");
     assert!(matches!(miss("separated/ana/ben.take2.flac", 1, 8000), (142_000, ..0.01)));
 
+    for (name, mic) in [("left.wav", 0), ("right.wav", 1)] {
+        desk.save(name, &Audio::new(mics.samples().select(unbraid::ndarray::Axis(0), &[mic, mic]), 16_000).unwrap());
+    }
+    desk.json("debleed left.wav right.wav");
+    let doubled = desk.audio("separated/left/right.wav");
+    assert!(
+        doubled.channels() == 2
+            && (doubled.mono(1).into_samples() - desk.audio("separated/both/track-2.wav").samples())
+                .iter()
+                .all(|error| error.abs() < 1e-3)
+    );
+
     desk.fails("debleed meeting.flac", 1, "try `unbraid separate`");
     desk.fails("debleed ana.wav -o new", 1, "mono");
 }

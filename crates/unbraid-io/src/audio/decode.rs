@@ -26,22 +26,9 @@ const IN_MEMORY: usize = 1 << 24;
 const LONGEST_PACKET: u64 = 1 << 17;
 
 pub(super) fn open(file: File, span: Span, context: &Context) -> Result<AudioFile, Problem> {
-    guarded(|| decode(file, span, context))
-}
-
-pub(super) fn channels(file: File) -> Result<usize, Problem> {
-    guarded(|| {
-        let (mut reader, track, parameters) = probe(file)?;
-        let (mut decoder, mut samples) = (Decoder::new(&parameters)?, Vec::new());
-        let packet = next(&mut *reader, track.id)?.ok_or(unbraid::Error::Empty)?;
-        Ok(decoder.decode(&packet, &mut samples)?.0)
-    })
-}
-
-/// The libraries can panic on a damaged file.
-fn guarded<T>(work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Problem::Damaged("the decoder cannot follow it".into())))
+    // The libraries can panic on a damaged file.
+    let decoded = catch_unwind(AssertUnwindSafe(|| decode(file, span, context)));
+    decoded.unwrap_or_else(|_| Err(Problem::Damaged("the decoder cannot follow it".into())))
 }
 
 fn probe(file: File) -> Result<(Box<dyn FormatReader>, Track, AudioCodecParameters), Problem> {

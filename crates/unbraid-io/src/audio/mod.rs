@@ -70,16 +70,6 @@ impl AudioFile {
         open().map_err(|problem: Problem| problem.at(path))
     }
 
-    /// The number of channels that a file's header gives, which costs no decoding.
-    pub fn channels_of(path: &Path) -> Result<usize> {
-        let count = || {
-            let mut file = regular(path)?;
-            wav::open(&mut file, Span::default())?
-                .map_or_else(|| decode::channels(file), |wav| Ok(wav.shape().channels))
-        };
-        count().map_err(|problem| problem.at(path))
-    }
-
     /// The container and the coding, such as `WAV, 24-bit`.
     pub fn format(&self) -> &str {
         &self.format

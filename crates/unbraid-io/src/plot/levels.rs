@@ -38,7 +38,7 @@ pub(super) fn levels(
             let (low, high) = (edges[y + 1], edges[y]);
             let between = magnitude(low as usize) * (1.0 - low.fract()) + magnitude(low.ceil() as usize) * low.fract();
             let strongest = (low.ceil() as usize..=high as usize).map(magnitude).fold(between, f64::max);
-            *level = 20.0 * (strongest + 1e-30).log10() as f32;
+            *level = 20.0 * (strongest / size as f64 + 1e-30).log10() as f32;
         }
     }
     Ok(levels)

@@ -70,7 +70,6 @@ fn every_format_gives_the_same_samples_at_the_same_time() {
         let (found, rate) =
             (open(&path, Span::default()).unwrap(), if name.contains("opus") { 48_000 } else { 44_100 });
         assert_eq!((found.shape(), found.is_cut_short()), (Shape { channels, samples: 1201, rate }, false), "{name}");
-        assert_eq!(AudioFile::channels_of(&path).unwrap(), channels, "{name}");
         let whole = found.read_all().unwrap();
         assert!(worst(whole.samples(), sweep(channels).samples()) <= tolerance && delay(&whole) == 0, "{name}");
 

@@ -32,7 +32,10 @@ pub(super) fn run(
         let audio = input.read(start..start + left.min(offered + shape.samples_in(LOOK_AHEAD)))?;
         let context =
             job.context.within(start as f64 / shape.samples as f64..(start + offered) as f64 / shape.samples as f64);
-        let (mixture, context) = dereverb::if_asked(job, job.channels.repaired(&audio), context)?;
+        let mixture = job.channels.repaired(&audio);
+        // Reading it again costs less than keeping it.
+        drop(audio);
+        let (mixture, context) = dereverb::if_asked(job, mixture, context)?;
         let step = follower.next(&Job { context: &context, ..job.on(&mixture) }, offered)?;
         drop(mixture);
 
@@ -44,7 +47,7 @@ pub(super) fn run(
             overlaps = [overlaps[0] + weight * overlap / (follower.heard as f64).ln(), overlaps[1] + weight];
         }
         report.moves.extend(step.has_moved.then(|| start as f64 / f64::from(shape.rate) + OVERLAP / 2.0));
-        outputs.add(job, start, &audio, step.found)?;
+        outputs.add(job, start, &input.read(start..start + step.length)?, step.found)?;
         if step.length == left {
             break;
         }

@@ -139,12 +139,12 @@ pub fn separate_into(
         if let &Method::Auto { mask, seed } = method {
             blocks::run(&job, input, auto::Follower::new(mask, seed), &mut outputs, &mut report)?;
         } else {
-            let audio = input.read_all()?;
-            let (mixture, context) = dereverb::if_asked(&job, channels.normalised(&audio), job.context.clone())?;
+            let mixture = channels.normalised(&input.read_all()?);
+            let (mixture, context) = dereverb::if_asked(&job, mixture, job.context.clone())?;
             let found = named::run(&Job { context: &context, ..job.on(&mixture) }, method)?;
             drop(mixture);
             report.windows.clone_from(&found.windows);
-            outputs.add(&job, 0, &audio, found)?;
+            outputs.add(&job, 0, &input.read_all()?, found)?;
         }
         (report.order, report.has_rest) = outputs.finish(job.like.len())?;
         Ok(report)

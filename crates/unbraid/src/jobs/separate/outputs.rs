@@ -18,7 +18,7 @@ impl<'a> Outputs<'a> {
         Ok(Self { joiner: Joiner::new(sink, shape, job.sources, overlap)?, energies: vec![0.0; job.sources] })
     }
 
-    /// Adds what was found in the first samples of `audio`, which begins at sample `start`.
+    /// Adds what was found in `audio`, which begins at sample `start`.
     pub fn add(&mut self, job: &Job, start: usize, audio: &Audio, found: Found) -> Result<()> {
         let outputs = restored(job, audio, found);
         let energies = outputs.par_iter().map(|channels| channels.iter().map(|samples| energy(samples)).sum::<f64>());
@@ -53,7 +53,7 @@ pub(super) fn restored(job: &Job, audio: &Audio, found: Found) -> Vec<Vec<Vec<f3
     for &mic in job.chosen {
         let mut parts = if job.channels.is_silent(mic) { Vec::new() } else { heard.next().expect("it was heard") };
         parts.resize_with(outputs.len(), || vec![0.0; length]);
-        restore(&mut parts, takers.clone(), &audio.channel(mic)[..length], job.channels.level(mic));
+        restore(&mut parts, takers.clone(), audio.channel(mic), job.channels.level(mic));
         outputs.iter_mut().zip(parts).for_each(|(output, part)| output.push(part));
     }
     outputs
