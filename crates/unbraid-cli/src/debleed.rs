@@ -14,8 +14,8 @@ use crate::words::{counted, describe};
 
 /// Leave each close microphone with its own source
 ///
-/// Each track keeps its own sound, level, length and timing, and loses what it picked up of the other tracks' sources. The
-/// files may come from separate recorders.
+/// Each track keeps its own sound, level, length and timing, and loses what it picked up of the other tracks' sources.
+/// The files may come from separate recorders.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   unbraid debleed ana.wav ben.wav cy.wav   writes separated/ana/ana.wav, ben.wav and cy.wav

@@ -9,7 +9,8 @@ use crate::Usage;
 use crate::learn::read_sample;
 use crate::terminal::Terminal;
 
-/// Reads those that are dictionaries, and learns the others. `learning` hears how many those are, and a dictionary's window.
+/// Reads those that are dictionaries, and learns the others. `learning` hears how many those are, and a dictionary's
+/// window.
 pub fn dictionaries(
     like: &[PathBuf],
     learning: impl FnOnce(usize, Option<f64>) -> Result<LearnOptions, Usage>,

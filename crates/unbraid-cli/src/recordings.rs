@@ -49,7 +49,8 @@ impl Joining {
     }
 }
 
-/// Whether a file begins with one channel, or with copies of one, as editors often export a mono track. A pipe cannot be asked.
+/// Whether a file begins with one channel, or with copies of one, as editors often export a mono track. A pipe cannot
+/// be asked.
 fn is_mono(path: &Path) -> Option<bool> {
     let (span, context) = (Span { start: 0.0, duration: Some(PROBE) }, &Context::default());
     let file = AudioFile::open(Some(path).filter(|path| path.is_file())?, span, context).ok()?;
@@ -65,7 +66,8 @@ fn is_mono(path: &Path) -> Option<bool> {
     }
 }
 
-/// The files that were named may be one recording, and so may those of each folder. A folder's tree is repeated under `output`.
+/// The files that were named may be one recording, and so may those of each folder. A folder's tree is repeated under
+/// `output`.
 pub fn find(inputs: &[PathBuf], joining: Joining, output: &Path) -> Result<Vec<Recording>> {
     if inputs.iter().filter(|input| input.as_os_str() == "-").count() > 1 {
         bail!(Usage("standard input can be read only once".into()));

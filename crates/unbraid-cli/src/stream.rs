@@ -10,8 +10,8 @@ use crate::options::{set, with_default};
 
 /// Separate live, from standard input to standard output
 ///
-/// Both carry interleaved 32-bit little-endian floats. There is a source for each channel, and sample n of the output belongs
-/// to sample n of the input. It comes one window later.
+/// Both carry interleaved 32-bit little-endian floats. There is a source for each channel, and sample n of the output
+/// belongs to sample n of the input. It comes one window later.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   ffmpeg -i talk.wav -f f32le -ar 48000 -ac 2 - |

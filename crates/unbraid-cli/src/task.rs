@@ -99,8 +99,8 @@ impl<'a> Task<'a> {
         Tracks::new(outputs, self.options.format(), inputs.iter().map(|input| input.stamp().cloned()).collect())
     }
 
-    /// Adds the tracks under their names. With a `picture`, which is the titled inputs and the channel of the tracks to draw, it also
-    /// adds [`PLOT`].
+    /// Adds the tracks under their names. With a `picture`, which is the titled inputs and the channel of the tracks to
+    /// draw, it also adds [`PLOT`].
     pub fn add(
         &mut self,
         outputs: &mut Outputs,
@@ -134,8 +134,8 @@ impl<'a> Task<'a> {
         20.0 * f64::from(self.gain).log10()
     }
 
-    /// Gives the files their names, unless the user has interrupted the command. Then notes each of the `usual` files that is there,
-    /// though this run did not write it.
+    /// Gives the files their names, unless the user has interrupted the command. Then notes each of the `usual` files
+    /// that is there, though this run did not write it.
     pub fn commit(
         &mut self,
         outputs: Outputs,

@@ -106,7 +106,8 @@ impl Terminal {
         self.started.elapsed().as_secs_f64()
     }
 
-    /// Prints the notes to standard error and the summary to standard output, unless those are unwanted, and returns the JSON.
+    /// Prints the notes to standard error and the summary to standard output, unless those are unwanted, and returns
+    /// the JSON.
     pub fn show(&self, Outcome { summary, mut json, notes }: Outcome) -> Result<Value> {
         for note in notes.iter().filter(|_| !self.quiet) {
             self.tell(format_args!("note: {note}"));

@@ -12,7 +12,8 @@ use crate::{Format, Problem, Result, Track, Tracks};
 
 const HIDDEN: [&str; 2] = [".unbraid-", ".part"];
 
-/// A file under a hidden name, which goes when this does. It is locked, so that one left by a killed process can be told apart.
+/// A file under a hidden name, which goes when this does. It is locked, so that one left by a killed process can be
+/// told apart.
 pub(crate) struct Part(NamedTempFile);
 
 impl Part {
@@ -112,7 +113,8 @@ impl Outputs {
         Ok(path)
     }
 
-    /// Adds a job's audio under these names. Returns the gain that all of it was given so that no integer clips, which is at most 1.
+    /// Adds a job's audio under these names. Returns the gain that all of it was given so that no integer clips, which
+    /// is at most 1.
     pub fn add_tracks(&mut self, tracks: Vec<(String, Track)>, format: Format, context: &Context) -> Result<f32> {
         let gain = format.gain_for(tracks.iter().map(|(_, track)| track.peak).fold(0.0, f32::max));
         let complete = |(name, track): (String, Track)| {

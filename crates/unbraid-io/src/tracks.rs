@@ -12,7 +12,8 @@ use crate::encode::{self, Format};
 use crate::outputs::Part;
 use crate::{AudioFile, Outputs, Problem, Result, Span, Stamp};
 
-/// Takes a job's outputs into hidden files of 32-bit floats. Their names and their gain are settled once all are complete.
+/// Takes a job's outputs into hidden files of 32-bit floats. Their names and their gain are settled once all are
+/// complete.
 pub struct Tracks {
     folder: PathBuf,
     format: Format,
@@ -32,7 +33,8 @@ pub struct Track {
 }
 
 impl Tracks {
-    /// Outputs that will be added to these, in this format. Each takes the time stamp at its own place, or else the last one.
+    /// Outputs that will be added to these, in this format. Each takes the time stamp at its own place, or else the
+    /// last one.
     pub fn new(outputs: &Outputs, format: Format, stamps: Vec<Option<Stamp>>) -> Self {
         Self { folder: outputs.folder().to_owned(), format, stamps, open: Vec::new(), interleaved: Vec::new() }
     }

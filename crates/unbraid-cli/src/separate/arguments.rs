@@ -22,14 +22,15 @@ use crate::{Usage, task, terminal};
   unbraid separate duet.flac --like oboe.wav  names the source that sounds like the sample
   unbraid separate duet.flac --mic all        keeps each source in stereo")]
 pub struct Arguments {
-    /// One multichannel file, or a mono file for each microphone, or a folder, or - for standard input. Several multichannel
-    /// files are a batch
+    /// One multichannel file, or a mono file for each microphone, or a folder, or - for standard input. Several
+    /// multichannel files are a batch
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// How many sources to find [default: one for each microphone; with more than four, as many as are heard]
     #[arg(long, value_name = "N")]
     sources: Option<usize>,
-    /// A sample of one source alone, or its dictionary from `unbraid learn`. Its output is named after it. Repeat for more
+    /// A sample of one source alone, or its dictionary from `unbraid learn`. Its output is named after it. Repeat for
+    /// more
     #[arg(long, value_name = "SOUND")]
     pub like: Vec<PathBuf>,
     /// First remove late reverberation, and put it in rest.wav

@@ -130,7 +130,8 @@ fn decode(mut file: File, span: Span, context: &Context) -> Result<AudioFile, Pr
     })
 }
 
-/// The samples by which the first packet comes before the start. Matroska counts milliseconds, and AAC's delays are multiples of 64.
+/// The samples by which the first packet comes before the start. Matroska counts milliseconds, and AAC's delays are
+/// multiples of 64.
 fn lead(track: &Track, first: &Packet, rate: u32) -> u64 {
     let seconds = track.time_base.and_then(|base| base.calc_time(first.pts)).map_or(0.0, |time| time.as_secs_f64());
     (-seconds * f64::from(rate) / 64.0).round() as u64 * 64

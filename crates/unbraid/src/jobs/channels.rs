@@ -69,7 +69,8 @@ impl Channels {
         Self::in_order(measures, &order)
     }
 
-    /// Sets aside the mix-downs themselves, also where they come before their parts. A part is a mix less the other parts.
+    /// Sets aside the mix-downs themselves, also where they come before their parts. A part is a mix less the other
+    /// parts.
     pub fn with_parts_first(mut self) -> Result<Self> {
         let mut order = Vec::from_iter(0..self.combinations.len());
         for _ in 0..order.len() {

@@ -14,8 +14,8 @@ const MASK: f32 = 0.8;
 pub struct StreamOptions {
     /// Milliseconds, which are also the delay. Default: 128. A longer window undoes more of the room.
     pub window: f64,
-    /// The seconds of sound that are remembered. Default: 4. With less it follows a move sooner. With more it keeps the place
-    /// of a source that is silent for longer while another sounds.
+    /// The seconds of sound that are remembered. Default: 4. With less it follows a move sooner. With more it keeps the
+    /// place of a source that is silent for longer while another sounds.
     pub memory: f64,
     /// Without the mask there is more crosstalk, and there are fewer artefacts. Default: with it.
     pub mask: bool,
@@ -29,8 +29,8 @@ impl Default for StreamOptions {
 
 /// Separates as many sources as there are microphones while they sound, by online AuxIVA.
 ///
-/// The separation builds up over a few seconds and holds through pauses. The sources are heard at the first microphone, and add up
-/// to it. After [`Stream::new`], nothing allocates, locks or uses another thread.
+/// The separation builds up over a few seconds and holds through pauses. The sources are heard at the first microphone,
+/// and add up to it. After [`Stream::new`], nothing allocates, locks or uses another thread.
 ///
 /// ```
 /// let mut stream = unbraid::Stream::new(48_000, 2, &Default::default())?;
@@ -65,10 +65,11 @@ impl Stream {
         self.stft.delay()
     }
 
-    /// Replaces interleaved samples of the microphones by those of the sources, [`Self::delay`] samples late. The result does not
-    /// depend on how the stream is cut into blocks.
+    /// Replaces interleaved samples of the microphones by those of the sources, [`Self::delay`] samples late. The
+    /// result does not depend on how the stream is cut into blocks.
     ///
-    /// It fails, and changes nothing, if the block ends part way through the channels or has a NaN or a sample beyond ±10¹⁰.
+    /// It fails, and changes nothing, if the block ends part way through the channels or has a NaN or a sample beyond
+    /// ±10¹⁰.
     pub fn process(&mut self, block: &mut [f32]) -> Result<()> {
         Error::check_equal("samples in the block", block.len().next_multiple_of(self.channels), block.len())?;
         if let Some(index) = block.iter().position(|sample| !sample.is_finite()) {

@@ -41,7 +41,8 @@ impl Blocks {
     }
 }
 
-/// The weight of a step within an overlap. The edges of a block are its least reliable part, so the fade is flat at both ends.
+/// The weight of a step within an overlap. The edges of a block are its least reliable part, so the fade is flat at
+/// both ends.
 pub(crate) fn fade_in(step: usize, overlap: usize) -> f32 {
     (std::f32::consts::FRAC_PI_2 * (step as f32 + 0.5) / overlap as f32).sin().powi(2)
 }

@@ -60,8 +60,8 @@ pub trait Input: Sync {
     /// Its size, which must not change.
     fn shape(&self) -> Shape;
 
-    /// Fills `block`, of shape `(channels, samples)` and with contiguous rows, from sample `start` on. The block lies within the
-    /// recording. A failure is an [`Error::Access`].
+    /// Fills `block`, of shape `(channels, samples)` and with contiguous rows, from sample `start` on. The block lies
+    /// within the recording. A failure is an [`Error::Access`].
     fn fill(&self, start: usize, block: ArrayViewMut2<f32>) -> Result<()>;
 
     /// A copy of some samples, which must lie within the recording. Fails if one is NaN or infinite.
@@ -116,8 +116,8 @@ pub(crate) fn scan<T: Send>(
     in_order(length.div_ceil(size), piece, take)
 }
 
-/// Does `count` pieces of work in parallel and takes their results in order. Only a few are under way at once, which bounds the
-/// memory.
+/// Does `count` pieces of work in parallel and takes their results in order. Only a few are under way at once, which
+/// bounds the memory.
 pub(crate) fn in_order<T: Send>(
     count: usize,
     work: impl Fn(usize) -> Result<T> + Sync,

@@ -9,8 +9,8 @@ use crate::Result;
 /// The most zeros that are written at once.
 const GAP: usize = 1 << 16;
 
-/// Cross-fades blocks that share `overlap` samples with their neighbours, and passes on what is complete. An output that a block
-/// lacks is silent there.
+/// Cross-fades blocks that share `overlap` samples with their neighbours, and passes on what is complete. An output
+/// that a block lacks is silent there.
 pub(crate) struct Joiner<'a> {
     sink: &'a mut dyn Sink,
     shape: Shape,

@@ -93,7 +93,8 @@ impl Levels {
         self.moments[(i.max(j), i.min(j))] / self.samples
     }
 
-    /// The root mean square about the mean. What varies by less than the rounding of its own offset is a constant, and has 0.
+    /// The root mean square about the mean. What varies by less than the rounding of its own offset is a constant, and
+    /// has 0.
     pub fn level(&self, channel: usize) -> f64 {
         Some(self.covariance(channel, channel).sqrt())
             .filter(|&level| level > 1e-7 * self.means[channel].abs())

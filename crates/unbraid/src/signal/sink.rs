@@ -5,7 +5,8 @@ use ndarray::{Array2, ArrayView2, s};
 use super::{Audio, Shape};
 use crate::Result;
 
-/// Takes a job's outputs piece by piece, so that they need not be in memory. A failure is an [`Error::Access`](crate::Error).
+/// Takes a job's outputs piece by piece, so that they need not be in memory. A failure is an
+/// [`Error::Access`](crate::Error).
 pub trait Sink: Send {
     /// Begins another output. They are numbered from 0, in the order of these calls.
     fn open(&mut self, shape: Shape) -> Result<()>;

@@ -1,7 +1,8 @@
 //! Cancels in each close microphone what the other microphones' sources predict of it.
 //!
-//! A close microphone gives its source nearly dry, so a long filter can predict that source's bleed with its reverberation. In
-//! each round and for each microphone k in turn, with `ȳ` the other outputs' present and earlier frames stacked:
+//! A close microphone gives its source nearly dry, so a long filter can predict that source's bleed with its
+//! reverberation. In each round and for each microphone k in turn, with `ȳ` the other outputs' present and earlier
+//! frames stacked:
 //! ```text
 //! y_k = x_k - g · ȳ          g minimises  sum_t |x_kt - g · ȳ_t|² / v_kt  +  sum_i penalty_i |g_i|²
 //! ```
@@ -22,13 +23,14 @@ const FLOOR: f32 = 0.01;
 const LOADING: f32 = 0.003;
 /// And what is added to it, which says that bleed is weaker than its source.
 const SMALL: f32 = 1.0;
-/// The share of the removed power that is taken to be left, for a Wiener filter, and what is kept of that from frame to frame.
+/// The share of the removed power that is taken to be left, for a Wiener filter, and what is kept of that from frame to
+/// frame.
 const LEFT: f32 = 0.02;
 const LINGERING: f32 = 0.6;
 const TINY: f32 = 1e-12;
 
-/// Replaces each microphone by its bleed. `others[k]` lists those that may bleed into microphone k, and `taps` the filters' length
-/// in each round. The gains must make each microphone the loudest for its own source.
+/// Replaces each microphone by its bleed. `others[k]` lists those that may bleed into microphone k, and `taps` the
+/// filters' length in each round. The gains must make each microphone the loudest for its own source.
 pub(crate) fn isolate(mics: &mut Tile, others: &[Vec<usize>], taps: &[usize]) {
     let (mut outputs, mut powers, frames) = (mics.clone(), mics.powers(), mics.frames);
     let (mut fitted, mut all, mut target) = (Past::default(), Past::default(), Vec::new());
@@ -113,8 +115,8 @@ fn weights<S: Simd>(simd: S, powers: &[Lanes], target: &[ComplexLanes]) -> (Vec<
     (weights, sums)
 }
 
-/// The filter, with each tap penalised by how little it stands out from chance across the tile's bins (automatic relevance
-/// determination). So a dry room gets a short filter, and a microphone with no bleed keeps its sound.
+/// The filter, with each tap penalised by how little it stands out from chance across the tile's bins (automatic
+/// relevance determination). So a dry room gets a short filter, and a microphone with no bleed keeps its sound.
 fn shrunk(moments: &Moments<f32>, [energy, frames]: &[Lanes; 2], bins: usize) -> Vec<ComplexLanes> {
     let solve = |shares: &[f32]| {
         moments.solve(|i| Lanes::from_fn(|lane| moments.energy(i)[lane] * (LOADING + shares[i]) + SMALL))

@@ -1,9 +1,9 @@
 //! Tests whether a demixing suits all frames alike, and finds the frame where it stops doing so.
 //!
-//! Where output j is the stronger, the leak of j into n is estimated by weighted least squares. If a source moved, estimating
-//! it apart before and after some frame explains more than estimating it once:
+//! Where output j is the strongest, the leak of j into n is estimated by weighted least squares. If a source moved,
+//! estimating it apart before and after some frame explains more than estimating it once:
 //! ```text
-//! c = sum_t w y_n conj(y_j)     d = 3 + sum_t w |y_j|²     w = [P_j > P_n] / (P_n + 0.03 P_j + 0.002 mean_t P_n)
+//! c = sum_t w y_n conj(y_j)     d = 3 + sum_t w |y_j|²     w = [P_j = max P] / (P_n + 0.03 P_j + 0.002 mean_t P_n)
 //! gain = mean over bins and pairs of  |c_before|² / d_before + |c_after|² / d_after - |c|² / d
 //! ```
 //! By chance alone the gain is about 1, however many frames there are. After a move it grows with their number.
@@ -15,7 +15,8 @@ use rayon::prelude::*;
 use crate::signal::Tile;
 use crate::simd::{Complex, ComplexLanes, Lanes, Vector, vectorised};
 
-/// The gain of a split after each of the first `frames` frames. The outputs are at the level at which the microphones hear them.
+/// The gain of a split after each of the first `frames` frames. The outputs are at the level at which the microphones
+/// hear them.
 pub(crate) fn gains(outputs: &[Tile], sources: usize, frames: usize) -> Vec<f64> {
     let by_tile: Vec<_> =
         outputs.par_iter().map(|tile| vectorised!(simd => of_tile(simd, tile, sources, frames))).collect();
@@ -26,8 +27,12 @@ pub(crate) fn gains(outputs: &[Tile], sources: usize, frames: usize) -> Vec<f64>
 #[simd]
 fn of_tile<S: Simd>(simd: S, y: &Tile, sources: usize, frames: usize) -> Vec<f64> {
     let (zero, mut powers) = (Vector::splat(simd, 0.0), y.powers());
-    for power in &mut powers {
-        power.store(power.with_neighbours(simd));
+    let mut strongest = vec![Lanes::<f32>::default(); y.frames];
+    for row in powers.chunks_exact_mut(y.frames) {
+        for (power, strongest) in row.iter_mut().zip(&mut strongest) {
+            power.store(power.with_neighbours(simd));
+            strongest.store(strongest.load(simd).max(power.load(simd)));
+        }
     }
     let mut gains = vec![Lanes::<f32>::default(); frames];
     let mut sums = vec![(ComplexLanes::default(), Lanes::<f32>::default()); frames];
@@ -40,7 +45,7 @@ fn of_tile<S: Simd>(simd: S, y: &Tile, sources: usize, frames: usize) -> Vec<f64
         let (mut c, mut d) = (Complex::splat(simd, 0.0), zero);
         for t in 0..frames {
             let (p, q, leaking) = (own[t].load(simd), other[t].load(simd), y.row(j)[t].load(simd));
-            let weight = q.simd_gt(p).select(q.mul_add(0.03, p + floor).recip() * 3.0, zero);
+            let weight = q.simd_ge(strongest[t].load(simd)).select(q.mul_add(0.03, p + floor).recip() * 3.0, zero);
             c = c.plus(y.row(n)[t].load(simd) * weight, leaking.conj());
             d = leaking.power().mul_add(weight, d);
             sums[t].0.store(c);

@@ -3,9 +3,9 @@
 //! p_nf = ||a_n||² |y_nf|² / level_f          r_nf = sqrt((mean_f p_nf + 0.001) (p_nf + 0.001))
 //! V_nf = alpha V_nf + (1 - alpha) (y y^H + eps W W^H) / r_nf
 //! ```
-//! The paper's r is the mean over the bins alone, which leaves whole ranges of bins swapped. Here each bin also has a say of its
-//! own, and its outputs change places when they rise and fall with another output's other bins. As elsewhere, V is kept for the
-//! outputs `y = W x`, so it turns with W.
+//! The paper's r is the mean over the bins alone, which leaves whole ranges of bins swapped. Here each bin also has a
+//! say of its own, and its outputs change places when they rise and fall with another output's other bins. As
+//! elsewhere, V is kept for the outputs `y = W x`, so it turns with W.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;

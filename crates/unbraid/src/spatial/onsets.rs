@@ -1,7 +1,7 @@
 //! Tells the outputs that hold a source from those that hold only another source's reverberation, or some of its bins.
 //!
-//! At an onset the direct sound rules, so in each bin all onsets of one source go to one output. Two sources both have onsets in
-//! many bins. Steady sounds have few, but nor do they rise and fall with anything else.
+//! At an onset the direct sound rules, so in each bin all onsets of one source go to one output. Two sources both have
+//! onsets in many bins. Steady sounds have few, but nor do they rise and fall with anything else.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -15,11 +15,12 @@ use crate::simd::{LANES, Lanes, Vector, vectorised};
 const RISE: f32 = 4.0;
 /// An output owns an onset if it has this share of its power.
 const OWNED: f32 = 0.7;
-/// Two outputs are one source if the share of their onsets that go to the lesser in each bin, plus [`UNLIKE`] times one less the
-/// concordance of their envelopes, is below this.
+/// Two outputs are one source if the share of their onsets that go to the lesser in each bin, plus [`UNLIKE`] times one
+/// less the concordance of their envelopes, is below this.
 const ONE_SOURCE: f64 = 0.055;
 const UNLIKE: f64 = 0.1;
-/// So are two with a smaller such share and a larger concordance than these, if one has less than this share of the other's energy.
+/// So are two with a smaller such share and a larger concordance than these, if one has less than this share of the
+/// other's energy.
 const SHADOW: (f64, f64, f64) = (0.03, 0.3, 0.06);
 
 /// Who owns the onsets of a demixed recording.

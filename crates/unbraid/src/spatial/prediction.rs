@@ -1,7 +1,7 @@
 //! Weighted least-squares prediction of one frame from earlier ones, in each bin.
 //!
-//! Overlapping frames and close microphones make its equations nearly singular, so without much loading they need `f64`, half a band
-//! at a time.
+//! Overlapping frames and close microphones make its equations nearly singular, so without much loading they need
+//! `f64`, half a band at a time.
 
 use std::ops::Range;
 
@@ -37,7 +37,8 @@ pub(super) struct Past<T: Real> {
     taps: usize,
 }
 
-/// The normal equations of a fit: a row of weighted products with the predictors for each predictor, and then for each target.
+/// The normal equations of a fit: a row of weighted products with the predictors for each predictor, and then for each
+/// target.
 pub(super) struct Moments<T: Real> {
     values: Vec<ComplexLanes<T>>,
     size: usize,
@@ -169,7 +170,8 @@ fn add_moments<S: Simd, T: Real>(simd: S, rows: &[&Row<T>], weights: &[Lanes<T>]
     }
 }
 
-/// Factorises the predictors' rows, with their penalties, as `L L^H`, and replaces each later row c by the g for which `g L L^H = c`.
+/// Factorises the predictors' rows, with their penalties, as `L L^H`, and replaces each later row c by the g for which
+/// `g L L^H = c`.
 #[simd]
 fn solve<S: Simd, T: Real>(simd: S, penalties: &[Lanes<T>], rows: &mut Row<T>) {
     let size = penalties.len();

@@ -24,7 +24,8 @@ fn gain(before: &Audio, after: &Audio, wanted: &Array2<f32>) -> f64 {
     error_db(&before.samples().to_owned(), wanted) - error_db(&after.samples().to_owned(), wanted)
 }
 
-/// What a recorder makes of a signal if it starts so many seconds late, at a rate, with a clock that is so many ppm fast.
+/// What a recorder makes of a signal if it starts so many seconds late, at a rate, with a clock that is so many ppm
+/// fast.
 fn recorded(signal: ArrayView1<f32>, (start, rate, drift): (f64, u32, f64)) -> Audio {
     let step = f64::from(RATE) / (f64::from(rate) * (1.0 + 1e-6 * drift));
     let sample = |n: usize| {

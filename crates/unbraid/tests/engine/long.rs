@@ -45,7 +45,8 @@ fn talk(silences: &[&[(usize, usize)]], seconds: f64, rate: u32) -> Vec<Vec<f32>
     dry
 }
 
-/// The worst error of any source in any five seconds, with each source in one output throughout, relative to the mixture's mean.
+/// The worst error of any source in any five seconds, with each source in one output throughout, relative to the
+/// mixture's mean.
 fn worst_error(found: &Separation, truth: &Array2<f32>) -> f32 {
     let (rate, mean) = (found.sources[0].rate() as usize, truth.sum_axis(Axis(0)).pow2().mean().unwrap());
     let worst = |source: usize, output: &Audio| {
@@ -74,7 +75,7 @@ fn a_source_keeps_its_output_through_long_silences_and_when_it_enters_late() {
         assert_adds_up(&found, &scene.mix);
         let error = worst_error(&found, &first_mic(&scene));
         assert!(error < -10.0 && found.report.doubts.is_empty(), "{silences:?}: {error} {:?}", found.report);
-        assert!(input.longest_read() <= 44.0);
+        assert!(input.longest_read() <= 46.0);
     }
 }
 

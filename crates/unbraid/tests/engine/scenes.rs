@@ -100,7 +100,8 @@ impl Scene {
         Self::through(dry, &filters, rate, noise)
     }
 
-    /// A line of microphones so close that no phase wraps, in a nearly dry room: what the methods that go by direction need.
+    /// A line of microphones so close that no phase wraps, in a nearly dry room: what the methods that go by direction
+    /// need.
     pub fn compact(sources: usize, mics: usize, seconds: f64, rate: u32) -> Self {
         let mut noise = Noise(11);
         let filter = |(source, mic): (usize, usize)| {

@@ -1,7 +1,7 @@
 //! How the microphones' gains compare, and which of them hear different mixes.
 //!
-//! Between two close microphones, the ratio of the powers swings far to one side when one source sounds, and to the other side for
-//! the other. Even gains put its middle at 0 dB.
+//! Between two close microphones, the ratio of the powers swings far to one side when one source sounds, and to the
+//! other side for the other. Even gains put its middle at 0 dB.
 
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
@@ -29,7 +29,8 @@ pub(super) struct Balance {
 }
 
 impl Balance {
-    /// From a sample of normalised channels, and their `levels` in the recording. Channels with one `owner` are never parted.
+    /// From a sample of normalised channels, and their `levels` in the recording. Channels with one `owner` are never
+    /// parted.
     pub fn of(sample: &[Vec<f32>], levels: &[f64], owners: &[usize], rate: u32) -> Result<Self> {
         let (stft, count) = (quarter_hop(64.0, rate)?, sample.len());
         let frames = Vec::from_iter((0..stft.frames(sample[0].len())).step_by(3));

@@ -17,8 +17,8 @@ use crate::{Audio, Context, Doubt, Error, Input, Result, SetAside, Sink, Stft, S
 
 /// In milliseconds.
 const WINDOW: f64 = 256.0;
-/// The longest block and the overlap of two, in seconds. Each block is fitted on its own, so sources may move. Starting from the
-/// last block's filters does worse, since their errors add up.
+/// The longest block and the overlap of two, in seconds. Each block is fitted on its own, so sources may move. Starting
+/// from the last block's filters does worse, since their errors add up.
 const BLOCK: [f64; 2] = [36.0, 2.0];
 /// The seconds that the gains are judged on.
 const SAMPLE: f64 = 60.0;
@@ -47,8 +47,8 @@ pub struct Debleeding {
 
 /// Removes from each close microphone the sound of the other microphones' sources. What stays has its level and timing.
 ///
-/// With one input, each channel is a microphone and gives a mono output. With several, each input belongs to one source and gives
-/// an output of its own shape; they may come from separate recorders, as for [`Synced`].
+/// With one input, each channel is a microphone and gives a mono output. With several, each input belongs to one source
+/// and gives an output of its own shape; they may come from separate recorders, as for [`Synced`].
 ///
 /// ```
 /// use unbraid::{Audio, Context, ndarray::{Array2, array}};

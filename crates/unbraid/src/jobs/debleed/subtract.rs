@@ -1,4 +1,5 @@
-//! Takes the bleed from the common timeline to each track's own, and subtracts it there. So a track's own sound is never resampled.
+//! Takes the bleed from the common timeline to each track's own, and subtracts it there. So a track's own sound is
+//! never resampled.
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 

@@ -111,8 +111,8 @@ pub fn extract(
     Ok(Extraction { sounds, rest })
 }
 
-/// [`extract`] into a sink: the sounds, and then any rest. With the default method, the memory does not grow with the recording's
-/// length.
+/// [`extract`] into a sink: the sounds, and then any rest. With the default method, the memory does not grow with the
+/// recording's length.
 pub fn extract_into(
     input: &dyn Input,
     dictionaries: &[Dictionary],

@@ -111,8 +111,8 @@ impl NoteOptions<'_> {
     }
 }
 
-/// Finds the pitch, time and loudness of each note. Several may sound at once. With the default method, the memory does not grow
-/// with the recording's length.
+/// Finds the pitch, time and loudness of each note. Several may sound at once. With the default method, the memory does
+/// not grow with the recording's length.
 ///
 /// ```
 /// use unbraid::{Audio, Context, Note, NoteOptions};

@@ -58,8 +58,8 @@ fn spectra(known: Known, input: &dyn Input, heard: &Heard, context: &Context) ->
     Spectra::learn(Known::Score(&shifted.collect::<Vec<_>>()), &section, context)
 }
 
-/// Takes the notes before frame `seam` from the `earlier` ones, and the others from the `later`. One that sounds across it
-/// gets its onset from the former and its end from the latter.
+/// Takes the notes before frame `seam` from the `earlier` ones, and the others from the `later`. One that sounds across
+/// it gets its onset from the former and its end from the latter.
 fn join(earlier: &mut Vec<Found>, later: Vec<Found>, seam: usize) {
     earlier.retain(|note| note.frames.start < seam);
     let count = earlier.len();

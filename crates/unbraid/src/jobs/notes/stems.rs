@@ -25,8 +25,8 @@ pub struct Stem {
     pub audio: Audio,
 }
 
-/// Splits a recording by the pitches of its notes, such as those that [`notes`](crate::notes) found. The stems go from the lowest
-/// pitch up, with the rest last, and add up to the recording.
+/// Splits a recording by the pitches of its notes, such as those that [`notes`](crate::notes) found. The stems go from
+/// the lowest pitch up, with the rest last, and add up to the recording.
 pub fn stems(input: &dyn Input, notes: &[Note], context: &Context) -> Result<Vec<Stem>> {
     let mut memory = Memory::default();
     let pitches = stems_into(input, notes, &mut memory, context)?.into_iter().map(Some).chain([None]);

@@ -5,7 +5,7 @@ use super::{Doubt, Job, Report, dereverb};
 use crate::{Input, Result, Shape};
 
 /// The seconds of a block, and of a recording that is taken whole.
-const BLOCK: f64 = 40.0;
+const BLOCK: f64 = 36.0;
 const WHOLE: f64 = 60.0;
 /// From this overlap on, divided by the logarithm of the number of sources, the result is probably poor.
 const POOR: f64 = 0.22;

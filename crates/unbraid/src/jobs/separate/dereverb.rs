@@ -14,7 +14,8 @@ use crate::{Context, Result, Stft};
 /// In milliseconds. With a delay of two hops, the first 30 ms or so of each room response stay.
 const WINDOW: f64 = 64.0;
 const PUBLISHED: Wpe = Wpe { delays: 2..12, rounds: 3, faint: 0.0 };
-/// With fewer frames than this for each coefficient, a filter would predict the sources themselves, so it gets fewer taps.
+/// With fewer frames than this for each coefficient, a filter would predict the sources themselves, so it gets fewer
+/// taps.
 const FRAMES_PER_COEFFICIENT: usize = 6;
 
 /// The mixture without its late reverberation if the job asks for that, and the context for the work that follows.

@@ -7,14 +7,15 @@ use crate::{Audio, Context, Dictionary, Input, Result};
 /// A part with all its channels.
 type Part = Vec<Vec<f32>>;
 
-/// How much a result's distance from the extraction counts against it, beside its overlap relative to the extraction's. Without
-/// it, a split that has nothing to do with the known sounds could win.
+/// How much a result's distance from the extraction counts against it, beside its overlap relative to the extraction's.
+/// Without it, a split that has nothing to do with the known sounds could win.
 const DISTANCE: f64 = 1.4;
-/// Demixing is tried only if clustering leaves at most this relative overlap. More means that the parts share their directions.
+/// Demixing is tried only if clustering leaves at most this relative overlap. More means that the parts share their
+/// directions.
 const PROMISING: f64 = 1.2;
 
-/// The known sounds and then any rest: the cleanest of the extracted `parts`, of their refinement by clustering, and of a demixing
-/// that starts from them.
+/// The known sounds and then any rest: the cleanest of the extracted `parts`, of their refinement by clustering, and of
+/// a demixing that starts from them.
 pub(in crate::jobs) fn improve(
     audio: &Audio,
     like: &[Dictionary],

@@ -21,7 +21,8 @@ pub(super) fn run(job: &Job, mask: bool, seed: u64) -> Result<Found> {
         return auto::run(job, &hint, mask, seed);
     }
 
-    // With too few microphones to demix, the spectra say more than the directions. So the known sounds are taken out first.
+    // With too few microphones to demix, the spectra say more than the directions. So the known sounds are taken out
+    // first.
     let found = extract(&mixture, job.like, &options, job.context)?;
     let (mut parts, mut windows, mut leaves_rest) = (found.sounds, vec![job.like[0].window()], false);
     match found.rest {

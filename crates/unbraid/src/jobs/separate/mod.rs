@@ -32,11 +32,11 @@ type Sources = Vec<Vec<f32>>;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Separation {
-    /// First the known sounds, then the others, loudest first. They have the input's rate, length and timing, and with the
-    /// rest they add up to it.
+    /// First the known sounds, then the others, loudest first. They have the input's rate, length and timing, and with
+    /// the rest they add up to it.
     pub sources: Vec<Audio>,
-    /// What belongs to no source: the noise that spare microphones let a method set apart, removed reverberation, and what
-    /// clipping did.
+    /// What belongs to no source: the noise that spare microphones let a method set apart, removed reverberation, and
+    /// what clipping did.
     pub rest: Option<Audio>,
     /// What was found out on the way.
     pub report: Report,
@@ -46,7 +46,8 @@ pub struct Separation {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// For [`separate_into`]: the sink's output for each of [`Separation::sources`]. Which is loudest is known only at the end.
+    /// For [`separate_into`]: the sink's output for each of [`Separation::sources`]. Which is loudest is known only at
+    /// the end.
     pub order: Vec<usize>,
     /// Whether there is a rest, which is the sink's last output.
     pub has_rest: bool,

@@ -8,7 +8,8 @@ use crate::matrix::Ica;
 use crate::signal::stacked;
 use crate::{Error, Given, Result, Shape};
 
-/// Fails if a method that holds the whole recording cannot, with so many channels or sources, heard at so many microphones.
+/// Fails if a method that holds the whole recording cannot, with so many channels or sources, heard at so many
+/// microphones.
 pub(super) fn check_memory(shape: Shape, options: &SeparateOptions, signals: usize, mics: usize) -> Result<()> {
     let bytes = match (&options.method, options.method.published()) {
         (_, Some((algorithm, analysis))) => {

@@ -59,8 +59,8 @@ pub(super) fn restored(job: &Job, audio: &Audio, found: Found) -> Vec<Vec<Vec<f3
     outputs
 }
 
-/// Brings the sources back to the microphone's level, and shares what they lack of it among the `takers`. Unless there is a rest,
-/// that is only its offset, and rounding.
+/// Brings the sources back to the microphone's level, and shares what they lack of it among the `takers`. Unless there
+/// is a rest, that is only its offset, and rounding.
 fn restore(sources: &mut Sources, takers: std::ops::Range<usize>, mic: &[f32], level: f64) {
     let share = 1.0 / takers.len() as f32;
     let mut missing = [0.0; 1024];

@@ -1,7 +1,7 @@
 //! The drift of two clocks, and their exact offset.
 //!
-//! A drift ε turns the phase of the cross-spectrum g in proportion to time and frequency. The estimate is the ε that makes it most
-//! coherent again (Wang and Doclo 2016), which needs no knowledge of where the sources are:
+//! A drift ε turns the phase of the cross-spectrum g in proportion to time and frequency. The estimate is the ε that
+//! makes it most coherent again (Wang and Doclo 2016), which needs no knowledge of where the sources are:
 //! ```text
 //! coherence(ε) = sum_f |sum_t g_ft exp(2 pi i f ε t)|²
 //! ```
@@ -26,8 +26,8 @@ const SIZE: usize = 2048;
 const STEPS: [f64; 2] = [2e-6, 1e-7];
 /// A smaller drift than this cannot be told from none.
 const LEAST: f64 = 1.5e-7;
-/// Tracks that start together are likely to have one clock, and a source that moves looks like a small drift. So theirs counts only
-/// if it raises the coherence by this factor, or adds up to so many seconds.
+/// Tracks that start together are likely to have one clock, and a source that moves looks like a small drift. So theirs
+/// counts only if it raises the coherence by this factor, or adds up to so many seconds.
 const BETTER: f64 = 1.1;
 const SLIP: f64 = 0.01;
 

@@ -13,7 +13,8 @@ use crate::{Context, Error, Input, Mic, Result, Shape};
 const RATE: u32 = 8000;
 /// A track is compared with at most so many of the earlier ones, until one shares sound with it.
 const PARTNERS: usize = 3;
-/// Tracks of one rate and clock that start within so many seconds come from one recorder. The rest is the sound's own travel.
+/// Tracks of one rate and clock that start within so many seconds come from one recorder. The rest is the sound's own
+/// travel.
 const ACOUSTIC: f64 = 0.03;
 
 /// Where a track lies in time, relative to the track that sets the timeline.
@@ -30,8 +31,8 @@ pub struct Timing {
 
 /// Tracks from separate recorders as the channels of one recording.
 ///
-/// They may differ in length and rate, in start by up to a minute, and in clock by up to 200 parts per million. Start and clock are
-/// found from the sound that they share. Tracks from one recorder stay exactly as they are.
+/// They may differ in length and rate, in start by up to a minute, and in clock by up to 200 parts per million. Start
+/// and clock are found from the sound that they share. Tracks from one recorder stay exactly as they are.
 pub struct Synced<'a> {
     tracks: Vec<Retimed<'a>>,
     timings: Vec<Timing>,

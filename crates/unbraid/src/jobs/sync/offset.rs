@@ -1,5 +1,5 @@
-//! The rough offset of two tracks: where the rises and falls of their spectra agree best. Unlike waveforms, those stay alike under
-//! drift and in a room.
+//! The rough offset of two tracks: where the rises and falls of their spectra agree best. Unlike waveforms, those stay
+//! alike under drift and in a room.
 
 use num_complex::Complex32;
 use rayon::prelude::*;

@@ -95,7 +95,8 @@ impl Plan<'_> {
 }
 
 impl Attempt {
-    /// In each bin, the cleaner of this attempt and of one on the `wet` mixture. What this one left unexplained counts against it.
+    /// In each bin, the cleaner of this attempt and of one on the `wet` mixture. What this one left unexplained counts
+    /// against it.
     pub fn or(mut self, mut wet: Self, scale: Scale) -> Self {
         let (stft, length) = (scale.stft(blend::WINDOW), wet.heard[0][0].len());
         let handicaps = self.unexplained.handicaps();

@@ -1,8 +1,8 @@
 //! Estimates the number of sources.
 //!
-//! Given more outputs than there are sources, ILRMA keeps each source in one, and leaves noise and a little reverberation to
-//! the others. So the count is that of the loud outputs. Sometimes a range of one source's bins takes an output of its own, so
-//! a fit that leaves outputs faint is repeated without them, at another window.
+//! Given more outputs than there are sources, ILRMA keeps each source in one, and leaves noise and a little
+//! reverberation to the others. So the count is that of the loud outputs. Sometimes a range of one source's bins takes
+//! an output of its own, so a fit that leaves outputs faint is repeated without them, at another window.
 
 use super::{Scale, search, tails, treble};
 use crate::Result;

@@ -7,8 +7,8 @@
 //! 5. [`tails`] gives each source its reverberation back.
 //! 6. [`treble`] separates the rest of the spectrum to match.
 //!
-//! With more sources than microphones, [`soft`] takes the place of steps 2 to 4. An [`attempt`] is steps 2 to 5. [`follow`] takes a
-//! recording through all this block by block.
+//! With more sources than microphones, [`soft`] takes the place of steps 2 to 4. An [`attempt`] is steps 2 to 5.
+//! [`follow`] takes a recording through all this block by block.
 
 mod attempt;
 mod blend;
@@ -34,8 +34,8 @@ use crate::{Error, Result, Shape, Stft, WindowShape};
 /// The search runs at the input's rate divided by the largest whole number that leaves at least this.
 const LEAST_RATE: u32 = 14_000;
 
-/// Dereverberation also removes steady tones and loops, which no tail brings back. If this share of the power is left unexplained,
-/// 17 dB down, the mixture is also separated as it is.
+/// Dereverberation also removes steady tones and loops, which no tail brings back. If this share of the power is left
+/// unexplained, 17 dB down, the mixture is also separated as it is.
 const DOUBTFUL: f64 = 0.02;
 /// Spare microphones set a background apart, which is unexplained too, so with them it takes more: 10 dB down.
 const DOUBTFUL_WITH_SPARE: f64 = 0.1;
@@ -112,7 +112,8 @@ pub(super) fn check_length(shape: Shape, signals: usize) -> Result<()> {
     shape.check_length(scale.step * search::shortest(scale, signals))
 }
 
-/// Separates the job's sources. The `hint` has rough estimates at the first usable channel: of the known sounds, then of the rest.
+/// Separates the job's sources. The `hint` has rough estimates at the first usable channel: of the known sounds, then
+/// of the rest.
 pub(super) fn run(job: &Job, hint: &Sources, masked: bool, seed: u64) -> Result<Found> {
     let (scale, random) = (Scale::of(job), &mut Random::new(seed));
     let (wet, hint) = (treble::remove(job.mixture, scale), treble::remove(hint, scale));

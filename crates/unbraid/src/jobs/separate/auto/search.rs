@@ -1,8 +1,8 @@
 //! Makes the candidates: linear separations at several window lengths.
 //!
 //! A long window undoes more reverberation, but has few frames to learn from and many bins to put in order. So a
-//! middling window goes first, and its masked result tells the next one when and where each source is active. The search
-//! then moves to longer or shorter windows for as long as that gives cleaner sources.
+//! middling window goes first, and its masked result tells the next one when and where each source is active. The
+//! search then moves to longer or shorter windows for as long as that gives cleaner sources.
 
 use rayon::prelude::*;
 
@@ -160,7 +160,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Short fits at two neighbouring windows, of which the longer is the longest of `windows` that there are frames for.
+    /// Short fits at two neighbouring windows, of which the longer is the longest of `windows` that there are frames
+    /// for.
     fn follow(mut self, hint: &[Vec<f32>], windows: &[f64], has_moved: bool) -> Result<Vec<Candidate>> {
         let is_usable = |&window: &usize| {
             windows.last() >= Some(&WINDOWS[window]) && self.frames_per_source(window) >= LEAST_FRAMES

@@ -1,7 +1,7 @@
 //! Search once, then follow: the default separator on one block after another.
 //!
-//! The [`tracker`] gives rough estimates of the next block, which start its fit and keep its sources in order. A block ends where a
-//! source [`moves`]. [`reminders`] hold the place of the sources that are silent.
+//! The [`tracker`] gives rough estimates of the next block, which start its fit and keep its sources in order. A block
+//! ends where a source [`moves`]. [`reminders`] hold the place of the sources that are silent.
 
 mod moves;
 mod reminders;
@@ -18,17 +18,19 @@ use crate::signal::energy;
 
 /// The seconds that two blocks share.
 pub(in crate::jobs::separate) const OVERLAP: f64 = 1.0;
-/// The seconds after a block that are looked at too, so that a move near its end is seen.
-pub(in crate::jobs::separate) const LOOK_AHEAD: f64 = moves::MARGIN + OVERLAP;
+/// The seconds after a block that are looked at too, so that a move near its end is seen. The block may grow to meet
+/// it.
+pub(in crate::jobs::separate) const LOOK_AHEAD: f64 = 10.0;
 
 /// A block this far below the recording's mean power teaches nothing: 35 dB.
 const FAINT: f64 = 3e-4;
-/// A source is rare in a block that has less than so many times its reminder's energy. After a move it takes less, since the
-/// reminder may hold the old place.
+/// A source is rare in a block that has less than so many times its reminder's energy. After a move it takes less,
+/// since the reminder may hold the old place.
 const RARE: [f64; 2] = [1.0, 0.2];
 /// A block with so many times the sound of the last search is searched again.
 const RICHER: f64 = 3.0;
-/// So is one in which the share of the onsets that are no known source's rises by the first of these, and doubles or rises by the second.
+/// So is one in which the share of the onsets that are no known source's rises by the first of these, and doubles or
+/// rises by the second.
 const NEWCOMER: [f64; 2] = [0.02, 0.05];
 
 /// What is known after the blocks so far.
@@ -59,7 +61,7 @@ struct Searched {
 /// A block's result.
 pub(in crate::jobs::separate) struct Step {
     pub found: Found,
-    /// The samples that it covers, which are fewer than were offered if a source moved or entered.
+    /// The samples that it covers.
     pub length: usize,
     /// Whether it begins with a move.
     pub has_moved: bool,
@@ -72,11 +74,12 @@ impl Follower {
         Self { mask, seed, ..Self::default() }
     }
 
-    /// Separates up to `offered` samples of the job's mixture. Any after those are only looked at.
+    /// Separates the job's mixture up to its first move, or else its first `offered` samples.
     pub fn next(&mut self, job: &Job, offered: usize) -> Result<Step> {
         let scale = Scale::of(job);
         let mut wet = treble::remove(job.mixture, scale).into_owned();
-        let length = end_of_block(job, &wet, offered)?;
+        let cut = end_at_move(job, &wet)?;
+        let length = cut.unwrap_or(offered);
         let narrow = length.div_ceil(scale.step);
         wet.iter_mut().for_each(|channel| channel.truncate(narrow));
         let is_faint = wet.iter().map(|channel| energy(channel)).sum::<f64>() < FAINT * (wet.len() * narrow) as f64;
@@ -103,7 +106,7 @@ impl Follower {
         };
 
         let own: Vec<&[f32]> = estimates.iter().map(|source| &source[led.lead..]).collect();
-        let has_moved = std::mem::replace(&mut self.has_moved, length < offered) && own.len() == self.heard;
+        let has_moved = std::mem::replace(&mut self.has_moved, cut.is_some()) && own.len() == self.heard;
         if !is_faint {
             self.heard = own.len();
         }
@@ -149,8 +152,8 @@ impl Follower {
         super::fit(job, &led.wet, effort, self.mask.then_some(self.seed), random)
     }
 
-    /// A blind search, with the known sources first. While two outputs turn out to hold one source, it is repeated with fewer. If
-    /// that leaves one, there is nothing to separate.
+    /// A blind search, with the known sources first. While two outputs turn out to hold one source, it is repeated with
+    /// fewer. If that leaves one, there is nothing to separate.
     fn search(&mut self, job: &Job, led: &Led, sounding: usize, random: &mut Random) -> Result<Option<Attempt>> {
         let onsets = |estimates: &Sources| {
             Tracker::learn(&led.wet, estimates, job).map(|tracker| tracker.view(&led.wet).onsets())
@@ -192,10 +195,10 @@ impl Follower {
     }
 }
 
-/// The offered samples, or those up to the first move and half an overlap.
-fn end_of_block(job: &Job, wet: &[Vec<f32>], offered: usize) -> Result<usize> {
+/// The samples up to the first move, and half an overlap.
+fn end_at_move(job: &Job, wet: &[Vec<f32>]) -> Result<Option<usize>> {
     let scale = Scale::of(job);
     let end = moves::first(wet, job)?.map(|moved| moved * scale.step + job.shape.samples_in(OVERLAP / 2.0));
     let least = scale.step * search::shortest(scale, wet.len());
-    Ok(end.filter(|&end| end >= least && end + least <= job.shape.samples).map_or(offered, |end| end.min(offered)))
+    Ok(end.filter(|&end| end >= least && end + least <= job.shape.samples))
 }

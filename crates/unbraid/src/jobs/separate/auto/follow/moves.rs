@@ -1,4 +1,5 @@
-//! Finds where a source moved. Plain ICA in each bin is enough for that, since the test needs no common order of the outputs.
+//! Finds where a source moved. Plain ICA in each bin is enough for that, since the test needs no common order of the
+//! outputs.
 
 use rayon::prelude::*;
 
@@ -10,10 +11,11 @@ use crate::{Result, Update};
 const WINDOW: f64 = 256.0;
 const ITERATIONS: usize = 10;
 const MOST_FRAMES: usize = 256;
-/// With two sources, a split counts if its [`change::gains`] exceeds chance by this. With more, one move changes fewer of the pairs.
+/// With two sources, a split counts if its [`change::gains`] exceeds chance by this. With more, one move changes fewer
+/// of the pairs.
 const MOVED: f64 = 3.0;
 /// The least seconds on either side of a split.
-pub(super) const MARGIN: f64 = 3.0;
+const MARGIN: f64 = 3.0;
 
 /// The first of the samples at which one of the job's sources moved.
 pub(super) fn first(mixture: &[Vec<f32>], job: &Job) -> Result<Option<usize>> {

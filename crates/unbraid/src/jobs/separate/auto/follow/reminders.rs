@@ -1,7 +1,7 @@
 //! A few seconds in which each source was last heard well.
 //!
-//! They go in front of a block in which that source is rare. Every step of the separation then meets all sources, so none takes
-//! over a silent one's output.
+//! They go in front of a block in which that source is rare. Every step of the separation then meets all sources, so
+//! none takes over a silent one's output.
 
 use super::super::{Scale, Sources, treble};
 use crate::signal::{energy, fade_in};
@@ -9,7 +9,8 @@ use crate::signal::{energy, fade_in};
 /// A reminder is so many pieces of so many seconds.
 const PIECES: usize = 12;
 const PIECE: f64 = 0.25;
-/// A newer reminder must have these shares of the best so far: of its source's energy, and of that source's share of all.
+/// A newer reminder must have these shares of the best so far: of its source's energy, and of that source's share of
+/// all.
 const WORTHY: [f64; 2] = [0.05, 0.5];
 
 struct Reminder {
@@ -92,7 +93,8 @@ impl Reminders {
 }
 
 impl Lead {
-    /// With the first `length` samples of a mixture, given at the recording's and at the search's rate, and any rough estimates.
+    /// With the first `length` samples of a mixture, given at the recording's and at the search's rate, and any rough
+    /// estimates.
     pub fn before(
         self,
         (mixture, wet): (&[Vec<f32>], Vec<Vec<f32>>),
