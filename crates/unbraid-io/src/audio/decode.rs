@@ -61,8 +61,10 @@ fn decode(mut file: File, span: Span, context: &Context) -> Result<AudioFile, Pr
     let (mut decoder, container) = (Decoder::new(&parameters)?, reader.format_info().short_name);
     // These readers skip a block whose checksum fails, which would shift all that follows.
     let counts_samples = ["flac", "ogg"].contains(&container);
+    // Encoders round Ogg's time stamps, but by less than a page.
+    let slack = if container == "ogg" { 1024 } else { 0 };
     // A stream of unknown length may have been joined part way.
-    let mut expected = track.num_frames.filter(|_| container == "flac").map(|_| 0);
+    let mut expected = track.num_frames.filter(|_| container == "flac").map(|_| 0_i64);
 
     let mut spool = BufWriter::with_capacity(1 << 16, SpooledTempFile::new(IN_MEMORY));
     let (mut samples, mut bytes, mut ends_in_a_packet) = (Vec::new(), Vec::new(), false);
@@ -70,7 +72,7 @@ fn decode(mut file: File, span: Span, context: &Context) -> Result<AudioFile, Pr
     while position < wanted.end {
         let Some(packet) = next(&mut *reader, track.id)? else { break };
         context.check()?;
-        if counts_samples && expected.is_some_and(|expected| expected != packet.pts.get()) {
+        if counts_samples && expected.is_some_and(|expected| expected.abs_diff(packet.pts.get()) > slack) {
             let seconds = position as f64 / f64::from(layout.map_or(1, |(_, rate)| rate));
             return Err(Problem::Damaged(format!("audio is missing after {seconds:.2} s")));
         }

@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, Axis, s};
 use rayon::prelude::*;
 
 use crate::signal::Tile;
@@ -13,6 +13,8 @@ use crate::simd::{LANES, Lanes, Vector, vectorised};
 
 /// An onset has this many times the power of the frames half a window and a whole window before it.
 const RISE: f32 = 4.0;
+/// In frames.
+const STRETCH: usize = 32;
 /// An output owns an onset if it has this share of its power.
 const OWNED: f32 = 0.7;
 /// Two outputs are one source if the share of their onsets that go to the lesser in each bin, plus [`UNLIKE`] times one
@@ -29,6 +31,8 @@ pub(crate) struct Onsets {
     owned: Vec<Vec<Lanes>>,
     /// For each output and frame, the sum of the magnitudes.
     envelopes: Array2<f64>,
+    /// For each output and frame, the sum of its shares of the onsets' power.
+    shares: Array2<f64>,
 }
 
 impl Onsets {
@@ -39,16 +43,20 @@ impl Onsets {
             powers.par_iter().map(|tile| tile.iter().map(|power| power.total(LANES)).sum()).collect();
         let least = 1e-3 * totals.iter().sum::<f64>() / (outputs.len() * LANES * outputs[0].frames) as f64;
         let of_tile = |powers: &Vec<Lanes>| vectorised!(simd => count(simd, powers, outputs[0].channels, least as f32));
-        let (owned, envelopes): (Vec<_>, Vec<_>) = powers.par_iter().map(of_tile).unzip();
-        Self { owned, envelopes: envelopes.into_iter().reduce(|sum, more| sum + more).expect("there is a tile") }
+        let (owned, sums): (Vec<_>, Vec<_>) = powers.par_iter().map(of_tile).unzip();
+        let [envelopes, shares] = sums.into_iter().reduce(|[a, b], [c, d]| [a + c, b + d]).expect("there is a tile");
+        Self { owned, envelopes, shares }
     }
 
-    /// The share of the onsets that the outputs from `first` on own.
+    /// The largest mean share of the onsets that the outputs from `first` on have in any [`STRETCH`].
     pub fn share_from(&self, first: usize) -> f64 {
-        let from = |first: usize| {
-            self.owned.iter().flat_map(|tile| &tile[first..]).map(|count| count.total(LANES)).sum::<f64>()
-        };
-        from(first) / from(0).max(1.0)
+        let [later, all] = [first, 0].map(|first| self.shares.slice(s![first.., ..]).sum_axis(Axis(0)));
+        let size = STRETCH.min(all.len());
+        // A stretch with few onsets says little.
+        let few = 0.3 * all.sum() * size as f64 / all.len() as f64 + 1.0;
+        let shares =
+            later.windows(size).into_iter().zip(all.windows(size)).map(|(later, all)| later.sum() / (all.sum() + few));
+        shares.fold(0.0, f64::max)
     }
 
     /// How many sources the first outputs hold, whose best estimates have these energies.
@@ -82,10 +90,10 @@ impl Onsets {
 }
 
 #[simd]
-fn count<S: Simd>(simd: S, powers: &[Lanes], outputs: usize, least: f32) -> (Vec<Lanes>, Array2<f64>) {
+fn count<S: Simd>(simd: S, powers: &[Lanes], outputs: usize, least: f32) -> (Vec<Lanes>, [Array2<f64>; 2]) {
     let (zero, frames) = (Vector::splat(simd, 0.0), powers.len() / outputs);
     let (mut totals, mut mean) = (vec![Lanes::<f32>::default(); frames], zero);
-    let mut envelopes = Array2::zeros((outputs, frames));
+    let [mut envelopes, mut shares] = [(); 2].map(|()| Array2::zeros((outputs, frames)));
     for (n, t) in ndarray::indices((outputs, frames)) {
         let power = powers[n * frames + t].load(simd);
         totals[t].add_product(power, 1.0);
@@ -97,9 +105,10 @@ fn count<S: Simd>(simd: S, powers: &[Lanes], outputs: usize, least: f32) -> (Vec
         let (total, before) = (totals[t].load(simd), totals[t - 2].load(simd).max(totals[t - 4].load(simd)));
         let is_onset = total.simd_gt((before * RISE).max(mean * 0.1).max(least));
         for (n, owned) in owned.iter_mut().enumerate() {
-            let is_owned = is_onset & powers[n * frames + t].load(simd).simd_gt(total * OWNED);
-            owned.add_product(is_owned.select(zero + 1.0, zero), 1.0);
+            let share = is_onset.select(powers[n * frames + t].load(simd) / total, zero);
+            shares[(n, t)] = share.reduce_sum().into();
+            owned.add_product(share.simd_gt(OWNED).select(zero + 1.0, zero), 1.0);
         }
     }
-    (owned, envelopes)
+    (owned, [envelopes, shares])
 }

@@ -10,11 +10,12 @@ mod tracker;
 use self::reminders::{Led, Reminders};
 use self::tracker::Tracker;
 use super::attempt::{Attempt, Effort};
-use super::{Found, Job, Scale, Sources, blend, heard_at, pauses, search, treble};
+use super::{Found, Job, Scale, Sources, blend, heard_at, search, treble};
 use crate::Result;
 use crate::jobs::separate::known;
 use crate::random::Random;
 use crate::signal::energy;
+use crate::spatial::Onsets;
 
 /// The seconds that two blocks share.
 pub(in crate::jobs::separate) const OVERLAP: f64 = 1.0;
@@ -22,16 +23,17 @@ pub(in crate::jobs::separate) const OVERLAP: f64 = 1.0;
 /// it.
 pub(in crate::jobs::separate) const LOOK_AHEAD: f64 = 10.0;
 
-/// A block this far below the recording's mean power teaches nothing: 35 dB.
-const FAINT: f64 = 3e-4;
+/// What lies this far below the recording's mean power is no sound: 30 dB. A block with fewer seconds of sound than this is faint,
+/// and teaches nothing.
+const FAINT: f64 = 1e-3;
+const LITTLE: f64 = 2.5;
 /// A source is rare in a block that has less than so many times its reminder's energy. After a move it takes less,
 /// since the reminder may hold the old place.
-const RARE: [f64; 2] = [1.0, 0.2];
+const RARE: [f64; 2] = [0.8, 0.12];
 /// A block with so many times the sound of the last search is searched again.
 const RICHER: f64 = 3.0;
-/// So is one in which the share of the onsets that are no known source's rises by the first of these, and doubles or
-/// rises by the second.
-const NEWCOMER: [f64; 2] = [0.02, 0.05];
+/// So is one in which the share of the onsets that is no known source's rises by this.
+const NEWCOMER: f64 = 0.04;
 
 /// What is known after the blocks so far.
 #[derive(Default)]
@@ -52,8 +54,8 @@ pub(in crate::jobs::separate) struct Follower {
 #[derive(Default)]
 struct Searched {
     windows: Vec<f64>,
-    /// Its samples outside the pauses.
-    sounding: usize,
+    /// Its seconds of sound.
+    sounding: f64,
     /// The share of the onsets that were no source's.
     background: f64,
 }
@@ -78,27 +80,31 @@ impl Follower {
     pub fn next(&mut self, job: &Job, offered: usize) -> Result<Step> {
         let scale = Scale::of(job);
         let mut wet = treble::remove(job.mixture, scale).into_owned();
-        let cut = end_at_move(job, &wet)?;
+        let cut = end_at_move(&job.with_sources(if self.heard > 0 { self.heard } else { job.sources }), &wet)?;
         let length = cut.unwrap_or(offered);
         let narrow = length.div_ceil(scale.step);
         wet.iter_mut().for_each(|channel| channel.truncate(narrow));
-        let is_faint = wet.iter().map(|channel| energy(channel)).sum::<f64>() < FAINT * (wet.len() * narrow) as f64;
-        let sounding = pauses::samples(&wet, scale);
+        let (sounding, is_last) = (sounding(&wet, scale), length == job.shape.samples);
+        let is_faint = sounding < LITTLE && !(is_last && self.heard == 0);
 
-        let (mut rough, mut must_search) = (Vec::new(), true);
+        // A search goes by the reminders alone, since a newcomer is in every estimate.
+        let (mut rough, mut present, mut must_search) = (Vec::new(), Vec::new(), true);
         if let Some(view) = self.tracker.as_ref().map(|tracker| tracker.view(&wet)) {
-            let usual = self.searched.background;
-            let has_newcomer = self.heard < job.sources
-                && view.onsets().share_from(self.heard) > usual + NEWCOMER[0] + usual.min(NEWCOMER[1]);
-            must_search = !is_faint && (has_newcomer || sounding as f64 > RICHER * self.searched.sounding as f64);
-            rough = view.estimates(&job.mics[0], narrow);
+            let onsets = view.onsets();
+            let has_newcomer =
+                onsets.share_from(self.heard) > self.searched.background + NEWCOMER && self.heard < job.sources;
+            must_search = !is_faint && (has_newcomer || sounding > RICHER * self.searched.sounding);
+            if !must_search {
+                rough = view.estimates(&job.mics[0], narrow);
+            }
+            // While an output is free, a newcomer that went unnoticed must not pass for a source that is silent.
+            if !must_search && self.heard == job.sources {
+                present = self.present(&rough, &onsets);
+            }
         }
-        // A newcomer leaks into every estimate, so those cannot say who is rare.
-        let is_rare =
-            |source: usize, reminded: f64| energy(&rough[source]) < RARE[usize::from(self.has_moved)] * reminded;
-        let lead = self.reminders.lead(wet.len(), scale, |source, reminded| must_search || is_rare(source, reminded));
+        let lead = self.reminders.lead(wet.len(), scale, &present);
         let led = lead.before((job.mixture, wet), rough, length, scale);
-        let (is_last, job) = (length == job.shape.samples, &job.on(&led.mixture));
+        let job = &job.on(&led.mixture);
         let (found, estimates) = if job.like.is_empty() {
             self.blind(job, &led, must_search.then_some(sounding))?
         } else {
@@ -120,8 +126,20 @@ impl Follower {
         Ok(Step { found: found.without_first(led.lead * scale.step), length, has_moved, overlap })
     }
 
-    /// A block's sources, and their estimates at the search's rate. A search notes the block's `sounding` samples.
-    fn blind(&mut self, job: &Job, led: &Led, sounding: Option<usize>) -> Result<(Found, Sources)> {
+    /// The sources that need no reminder. One that is silent can seem loud by what leaks into its estimate, but the onsets still show
+    /// how many there are.
+    fn present(&self, rough: &Sources, onsets: &Onsets) -> Vec<usize> {
+        let energies: Vec<f64> = rough.iter().map(|source| energy(source)).collect();
+        let strength = |source: usize| energies[source] / self.reminders.energy(source);
+        let mut present: Vec<usize> =
+            (0..rough.len()).filter(|&source| strength(source) >= RARE[usize::from(self.has_moved)]).collect();
+        present.sort_by(|&a, &b| strength(b).total_cmp(&strength(a)));
+        present.truncate(onsets.sources(&energies));
+        present
+    }
+
+    /// A block's sources, and their estimates at the search's rate. A search notes the block's `sounding` seconds.
+    fn blind(&mut self, job: &Job, led: &Led, sounding: Option<f64>) -> Result<(Found, Sources)> {
         let random = &mut Random::new(self.seed);
         let attempt = match sounding {
             Some(sounding) => self.search(job, led, sounding, random)?,
@@ -154,7 +172,7 @@ impl Follower {
 
     /// A blind search, with the known sources first. While two outputs turn out to hold one source, it is repeated with
     /// fewer. If that leaves one, there is nothing to separate.
-    fn search(&mut self, job: &Job, led: &Led, sounding: usize, random: &mut Random) -> Result<Option<Attempt>> {
+    fn search(&mut self, job: &Job, led: &Led, sounding: f64, random: &mut Random) -> Result<Option<Attempt>> {
         let onsets = |estimates: &Sources| {
             Tracker::learn(&led.wet, estimates, job).map(|tracker| tracker.view(&led.wet).onsets())
         };
@@ -201,4 +219,13 @@ fn end_at_move(job: &Job, wet: &[Vec<f32>]) -> Result<Option<usize>> {
     let end = moves::first(wet, job)?.map(|moved| moved * scale.step + job.shape.samples_in(OVERLAP / 2.0));
     let least = scale.step * search::shortest(scale, wet.len());
     Ok(end.filter(|&end| end >= least && end + least <= job.shape.samples))
+}
+
+/// The seconds of a block that are not faint.
+fn sounding(wet: &[Vec<f32>], scale: Scale) -> f64 {
+    let piece = scale.size(64.0);
+    let power = |index: usize| {
+        wet.iter().map(|channel| energy(&channel[index * piece..][..piece])).sum::<f64>() / (wet.len() * piece) as f64
+    };
+    ((0..wet[0].len() / piece).filter(|&index| power(index) > FAINT).count() * piece) as f64 / scale.rate
 }

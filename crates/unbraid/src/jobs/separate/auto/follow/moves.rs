@@ -41,7 +41,7 @@ pub(super) fn first(mixture: &[Vec<f32>], job: &Job) -> Result<Option<usize>> {
     while frames > 2 * margin {
         let gains = change::gains(&outputs, sources, frames);
         let best = (margin..frames - margin).max_by(|&a, &b| gains[a].total_cmp(&gains[b])).expect("there is room");
-        if gains[best].is_nan() || gains[best] < 1.0 + MOVED * (2.0 / sources as f64).sqrt() {
+        if gains[best].is_nan() || gains[best] < 1.0 + MOVED * 2.0 / sources as f64 {
             break;
         }
         frames = best;

@@ -7,7 +7,7 @@ use super::super::{Scale, Sources, treble};
 use crate::signal::{energy, fade_in};
 
 /// A reminder is so many pieces of so many seconds.
-const PIECES: usize = 12;
+const PIECES: usize = 16;
 const PIECE: f64 = 0.25;
 /// A newer reminder must have these shares of the best so far: of its source's energy, and of that source's share of
 /// all.
@@ -75,10 +75,15 @@ impl Reminders {
         }
     }
 
-    /// The reminders of the sources for which `wanted` holds. It hears the source, and its reminder's energy.
-    pub fn lead(&self, channels: usize, scale: Scale, wanted: impl Fn(usize, f64) -> bool) -> Lead {
+    /// What a source has in its own reminder.
+    pub fn energy(&self, source: usize) -> f64 {
+        self.0[source].energy
+    }
+
+    /// The reminders of all sources but those that are `present`.
+    pub fn lead(&self, channels: usize, scale: Scale, present: &[usize]) -> Lead {
         let mut lead = Lead { mixture: vec![Vec::new(); channels], estimates: vec![Vec::new(); self.0.len()] };
-        for (_, reminder) in self.0.iter().enumerate().filter(|(source, reminder)| wanted(*source, reminder.energy)) {
+        for (_, reminder) in self.0.iter().enumerate().filter(|(source, _)| !present.contains(source)) {
             // A pause keeps one stretch from seeming to be the reverberation of another.
             let length = lead.estimates[0].len() + reminder.estimates[0].len() + (PIECE * scale.rate) as usize;
             for (all, own, step) in
