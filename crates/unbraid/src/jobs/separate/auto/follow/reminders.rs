@@ -11,7 +11,7 @@ const PIECES: usize = 16;
 const PIECE: f64 = 0.25;
 /// A newer reminder must have these shares of the best so far: of its source's energy, and of that source's share of
 /// all.
-const WORTHY: [f64; 2] = [0.05, 0.5];
+const WORTHY: [f64; 2] = [0.4, 0.5];
 
 struct Reminder {
     /// At the recording's rate.
