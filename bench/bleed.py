@@ -59,4 +59,4 @@ if __name__ == "__main__":
         for each in scenes_from(sys.argv[1:], make, Path(name))[0]:
             rows.append([gain(each, [*recorders], Path(name)) for recorders in RECORDERS.values()])
             print(f"| {each.name} | {rows[-1][0]:.1f} | {rows[-1][1]:.1f} |", flush=True)
-        print("| Mean | {:.1f} | {:.1f} |".format(*np.mean(rows, axis=0)))
+        print("| Mean |", *(f"{np.mean(column):.1f} |" for column in zip(*rows, strict=True)))
