@@ -45,9 +45,10 @@ def gain(scene: Path, recorders: list[tuple[float, int]], work: Path) -> float:
     files = [work / f"{mic}.wav" for mic in range(len(mix))]
     for file, track, recorder in zip(files, mix, recorders, strict=False):
         sf.write(file, recorded(track, rate, *recorder), rate, "FLOAT")
-    outputs, gains = unbraid("debleed", *files, "-o", work, "--force", "--quiet")["tracks"], []
-    for file, output, source, recorder in zip(files, outputs, truth, recorders, strict=False):
-        wanted = recorded(source, rate, *recorder)[None]
+    outputs: list[dict[str, str]] = unbraid("debleed", *files, "-o", work, "--force", "--quiet")["tracks"]
+    gains = []
+    for file, output, source, (early, drift) in zip(files, outputs, truth, recorders, strict=False):
+        wanted = recorded(source, rate, early, drift)[None]
         gains.append(mean_score(wanted, read(output["file"])[0], rate) - mean_score(wanted, read(file)[0], rate))
     return float(np.mean(gains))
 
