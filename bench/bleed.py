@@ -13,7 +13,10 @@ from scipy.signal import resample_poly
 from speech import taking_turns, talk
 
 # For each track: the seconds by which its recorder starts early, and the parts per million that its clock gains.
-RECORDERS = {"One recorder": [(0, 0)] * 4, "Separate recorders": [(0, 0), (3.3, 100), (7.1, -100), (1.2, 50)]}
+RECORDERS: dict[str, list[tuple[float, int]]] = {
+    "One recorder": [(0, 0)] * 4,
+    "Separate recorders": [(0, 0), (3.3, 100), (7.1, -100), (1.2, 50)],
+}
 
 
 def close_mics(dry: list[Signals], rate: int, rng: np.random.Generator) -> tuple[Signals, Signals]:
@@ -49,7 +52,7 @@ def gain(scene: Path, recorders: list[tuple[float, int]], work: Path) -> float:
     gains = []
     for file, output, source, (early, drift) in zip(files, outputs, truth, recorders, strict=False):
         wanted = recorded(source, rate, early, drift)[None]
-        gains.append(mean_score(wanted, read(output["file"])[0], rate) - mean_score(wanted, read(file)[0], rate))
+        gains.append(mean_score(wanted, read(Path(output["file"]))[0], rate) - mean_score(wanted, read(file)[0], rate))
     return float(np.mean(gains))
 
 
@@ -58,6 +61,6 @@ if __name__ == "__main__":
         print("| Scene |", " | ".join(RECORDERS), "|\n|---|---|---|")
         rows = []
         for each in scenes_from(sys.argv[1:], make, Path(name))[0]:
-            rows.append([gain(each, [*recorders], Path(name)) for recorders in RECORDERS.values()])
+            rows.append([gain(each, recorders, Path(name)) for recorders in RECORDERS.values()])
             print(f"| {each.name} | {rows[-1][0]:.1f} | {rows[-1][1]:.1f} |", flush=True)
         print("| Mean |", *(f"{np.mean(column):.1f} |" for column in zip(*rows, strict=True)))
