@@ -54,8 +54,11 @@ pub struct Debleeding {
 /// use unbraid::{Audio, Context, ndarray::{Array2, array}};
 ///
 /// // Two noises that take turns, each 10 dB weaker in the other's microphone.
-/// let noise = |n: usize| (n * n * 2_654_435_761 % 2001) as f32 / 1000.0 - 1.0;
-/// let talk = |(who, n): (usize, usize)| noise(n + 977 * who) * if (n / 6000 + who) % 2 == 0 { 0.003 } else { 0.3 };
+/// let mut state = 1_u64;
+/// let talk = |(who, n): (usize, usize)| {
+///     state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+///     ((state >> 48) as f32 / 65536.0 - 0.5) * if (n / 6000 + who) % 2 == 0 { 0.01 } else { 1.0 }
+/// };
 /// let sources = Array2::from_shape_fn((2, 60_000), talk);
 /// let mics = Audio::new(array![[1.0, 0.3], [0.3, 1.0]].dot(&sources), 8000)?;
 ///
