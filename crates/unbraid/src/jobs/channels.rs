@@ -5,7 +5,7 @@ use std::fmt;
 use rayon::prelude::*;
 
 use crate::signal::{Levels, declip};
-use crate::{Audio, Context, Error, Input, MAX_CHANNELS, Mic, Result};
+use crate::{Audio, Context, Doubt, Error, Input, MAX_CHANNELS, Mic, Result};
 
 /// A channel this far below the loudest, in power, is silent: 80 dB.
 const SILENT: f64 = 1e-8;
@@ -169,8 +169,9 @@ impl Channels {
     }
 
     /// The live channels that are clipped, and for what share of the time.
-    pub fn clipped(&self) -> impl Iterator<Item = (usize, f64)> {
-        self.live.iter().map(|&channel| (channel, self.measures.clipped(channel))).filter(|&(_, share)| share > 0.0)
+    pub fn clipped(&self) -> impl Iterator<Item = Doubt> {
+        let shares = self.live.iter().map(|&channel| (channel, self.measures.clipped(channel)));
+        shares.filter(|&(_, share)| share > 0.0).map(|(channel, share)| Doubt::Clipped { channel, share })
     }
 
     /// Those of these channels that are not silent, at unit level, as combinations of the normalised ones.

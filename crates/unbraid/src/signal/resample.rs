@@ -24,6 +24,11 @@ impl Clock {
         self.offset + self.step * n
     }
 
+    /// This clock, and then another.
+    pub fn then(self, next: Self) -> Self {
+        Self { offset: next.at(self.offset), step: next.step * self.step }
+    }
+
     pub fn inverse(self) -> Self {
         Self { offset: -self.offset / self.step, step: self.step.recip() }
     }
@@ -55,6 +60,11 @@ impl Resampler {
         Self { clock, kernels, taps }
     }
 
+    /// Whether samples are only shifted.
+    pub fn is_shift(&self) -> bool {
+        self.taps == 0
+    }
+
     /// The samples of the source that these outputs are made of.
     pub fn reach(&self, outputs: Range<usize>) -> Range<i64> {
         let [first, last] = [outputs.start, outputs.end - 1].map(|n| self.clock.at(n as f64).floor() as i64);
@@ -63,7 +73,7 @@ impl Resampler {
 
     /// Writes the outputs from `start` on. `source` holds their [`Self::reach`].
     pub fn run(&self, source: &[f32], start: usize, out: &mut [f32]) {
-        if self.taps == 0 {
+        if self.is_shift() {
             return out.copy_from_slice(source);
         }
         let (first, runs) = (self.clock.at(start as f64).floor(), self.taps / LANES);

@@ -23,7 +23,7 @@ const ONE_SOURCE: f64 = 0.055;
 const UNLIKE: f64 = 0.1;
 /// So are two with a smaller such share and a larger concordance than these, if one has less than this share of the
 /// other's energy.
-const SHADOW: (f64, f64, f64) = (0.03, 0.3, 0.06);
+const SHADOW: (f64, f64, f64) = (0.04, 0.3, 0.12);
 
 /// Who owns the onsets of a demixed recording.
 pub(crate) struct Onsets {

@@ -148,3 +148,15 @@ fn tracks_from_one_recorder_or_with_nothing_in_common_stay_as_they_are() {
         );
     }
 }
+
+#[test]
+fn a_track_that_shares_sound_only_with_a_later_one_is_aligned_through_it() {
+    let apart = Scene::close(&voices(2, 20.0, RATE), RATE, 0.0).mix.into_samples();
+    let both = &apart.row(0) + &apart.row(1);
+    let tracks = [(apart.row(0), 0.0), (apart.row(1), 2.0), (both.view(), -3.0)];
+    let tracks = tracks.map(|(samples, start)| recorded(samples, (start, RATE, 0.0)));
+    let synced = Synced::new(&[&tracks[0], &tracks[1], &tracks[2]], Mic::FirstLive, &Context::default()).unwrap();
+    for (timing, start) in synced.timings().iter().zip([0.0, 2.0, -3.0]) {
+        assert!(timing.is_matched && (timing.start - start).abs() < 0.006, "{timing:?}");
+    }
+}

@@ -108,9 +108,8 @@ pub fn debleed_into(tracks: &[&dyn Input], sink: &mut dyn Sink, context: &Contex
         }
         joiner.finish()?;
 
-        let clipped = channels.clipped().map(|(channel, share)| Doubt::Clipped { channel, share });
         let alike = balance.alike.iter().map(|pair| Doubt::Alike(pair.map(|index| channels.live[index])));
-        let doubts = clipped.chain(alike).collect();
+        let doubts = channels.clipped().chain(alike).collect();
         Ok(Debleeding {
             removed: subtract.finish()?,
             timings: input.timings().to_vec(),

@@ -104,9 +104,8 @@ pub fn separate_into(
     context.install(|| {
         let channels = &Channels::survey(input, &context.within(0.0..0.03))?;
         let (chosen, live) = (&channels.chosen(options.mic)?, channels.live.len());
-        let clipped = Vec::from_iter(channels.clipped());
-        let is_repaired =
-            matches!(method, Method::Auto { .. }) && clipped.iter().any(|(channel, _)| chosen.contains(channel));
+        let is_chosen = |doubt| matches!(doubt, Doubt::Clipped { channel, .. } if chosen.contains(&channel));
+        let is_repaired = matches!(method, Method::Auto { .. }) && channels.clipped().any(is_chosen);
         let is_counted = options.sources.is_none() && live > FEW_CHANNELS;
         let begun = if is_counted { 0.03 + 0.47 * (COUNTED / shape.seconds()).min(1.0) } else { 0.03 };
         let mut job = Job {
@@ -131,7 +130,7 @@ pub fn separate_into(
 
         let mut report = Report { mics: chosen.clone(), set_aside: channels.set_aside.clone(), ..Report::default() };
         let (seconds, sources) = (shape.seconds(), job.sources);
-        report.doubts.extend(clipped.into_iter().map(|(channel, share)| Doubt::Clipped { channel, share }));
+        report.doubts.extend(channels.clipped());
         report
             .doubts
             .extend((sources > 1 && seconds < LITTLE * sources as f64).then_some(Doubt::Short { seconds, sources }));

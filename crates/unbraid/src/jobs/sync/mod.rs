@@ -2,17 +2,17 @@
 
 mod drift;
 mod offset;
+mod places;
 
 use ndarray::{Array2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
+use self::places::{Place, places};
 use crate::signal::{Clock, Resampler, energy};
 use crate::{Context, Error, Input, Mic, Result, Shape};
 
 /// The rate at which tracks are compared.
 const RATE: u32 = 8000;
-/// A track is compared with at most so many of the earlier ones, until one shares sound with it.
-const PARTNERS: usize = 3;
 /// Tracks of one rate and clock that start within so many seconds come from one recorder. The rest is the sound's own
 /// travel.
 const ACOUSTIC: f64 = 0.03;
@@ -50,54 +50,49 @@ struct Retimed<'a> {
 impl<'a> Synced<'a> {
     /// Puts the tracks on the timeline of the one that has this microphone, counted through all their channels.
     pub fn new(tracks: &[&'a dyn Input], mic: Mic, context: &Context) -> Result<Self> {
-        let (clocks, matched) = context.install(|| place(tracks, context))?;
+        let places = context.install(|| places(tracks, context))?;
         let reference = match mic {
             Mic::Channel(channel) => owner(tracks.iter().copied(), channel),
-            _ => matched.iter().position(|&is_matched| is_matched).unwrap_or(0),
+            _ => places.iter().position(|place| place.is_matched).unwrap_or(0),
         };
-        Ok(Self::on(tracks, &clocks, &matched, reference, 0..tracks[reference].shape().samples as i64))
+        Ok(Self::on(tracks, &places, reference, 0..tracks[reference].shape().samples as i64))
     }
 
     /// On the clock of the first track with the highest rate, from the earliest start to the latest end.
     pub(crate) fn covering_all(tracks: &[&'a dyn Input], context: &Context) -> Result<Self> {
-        let (clocks, matched) = context.install(|| place(tracks, context))?;
+        let places = context.install(|| places(tracks, context))?;
         let reference =
             (0..tracks.len()).rev().max_by_key(|&track| tracks[track].shape().rate).expect("there are tracks");
-        let edges = |(track, clock): (&&dyn Input, &Clock)| {
-            [0.0, track.shape().samples as f64].map(|n| clocks[reference].at(clock.inverse().at(n)).round() as i64)
+        let edges = |(track, Place { clock, .. }): (&&dyn Input, &Place)| {
+            [0.0, track.shape().samples as f64]
+                .map(|n| places[reference].clock.at(clock.inverse().at(n)).round() as i64)
         };
         let (start, end) = tracks
             .iter()
-            .zip(&clocks)
+            .zip(&places)
             .map(edges)
             .fold((0, 0), |(start, end), [from, to]| (from.min(start), to.max(end)));
-        Ok(Self::on(tracks, &clocks, &matched, reference, start..end))
+        Ok(Self::on(tracks, &places, reference, start..end))
     }
 
-    /// Each clock leads from seconds to its track's samples. The timeline is a range of the reference's samples.
-    fn on(
-        tracks: &[&'a dyn Input],
-        clocks: &[Clock],
-        matched: &[bool],
-        reference: usize,
-        range: std::ops::Range<i64>,
-    ) -> Self {
-        let (Shape { rate, .. }, base) = (tracks[reference].shape(), clocks[reference]);
-        let retimed = |(index, &input): (usize, &&'a dyn Input)| {
-            let (own, step) = (input.shape(), clocks[index].step / base.step);
-            let mut clock = Clock { offset: clocks[index].offset - step * base.offset, step };
+    /// The timeline is a range of the reference's samples.
+    fn on(tracks: &[&'a dyn Input], places: &[Place], reference: usize, range: std::ops::Range<i64>) -> Self {
+        let (Shape { rate, .. }, base) = (tracks[reference].shape(), places[reference].clock);
+        let retimed = |(&input, place): (&&'a dyn Input, &Place)| {
+            let (own, step) = (input.shape(), place.clock.step / base.step);
+            let mut clock = Clock { offset: place.clock.offset - step * base.offset, step };
             if step == 1.0 {
                 clock.offset = if clock.offset.abs() < ACOUSTIC * f64::from(rate) { 0.0 } else { clock.offset.round() };
             }
             let timing = Timing {
                 start: clock.inverse().offset / f64::from(rate) + 0.0,
                 drift: 1e6 * (step * f64::from(rate) / f64::from(own.rate) - 1.0),
-                is_matched: matched[index],
+                is_matched: place.is_matched,
             };
             clock.offset = clock.at(range.start as f64);
             (Retimed::new(input, clock, (range.end - range.start) as usize, rate), timing)
         };
-        let (tracks, timings) = tracks.iter().enumerate().map(retimed).unzip();
+        let (tracks, timings) = tracks.iter().zip(places).map(retimed).unzip();
         Self { tracks, timings, reference }
     }
 
@@ -131,39 +126,6 @@ fn owner<'a>(tracks: impl ExactSizeIterator<Item = &'a dyn Input>, channel: usiz
     ends.position(|end| channel < end).unwrap_or(last)
 }
 
-/// For each track, the clock from the first one's seconds to its samples, and whether it shares sound with another.
-fn place(tracks: &[&dyn Input], context: &Context) -> Result<(Vec<Clock>, Vec<bool>)> {
-    tracks.iter().try_for_each(|track| track.shape().check())?;
-    let channels = tracks.iter().map(|track| track.shape().channels).sum();
-    Shape { channels, ..tracks.first().ok_or(Error::Empty)?.shape() }.check()?;
-    let stage = context.stage("aligning", tracks.len() - 1, 0.0..1.0);
-    let partner = |track: usize| {
-        let link = |other: usize| Ok(compare(tracks[other], tracks[track], context)?.map(|clock| (other, clock)));
-        let found = (0..track.min(PARTNERS)).map(link).find_map(Result::transpose).transpose()?;
-        stage.advance().map(|()| found)
-    };
-    let links = (1..tracks.len()).into_par_iter().map(partner).collect::<Result<Vec<_>>>()?;
-
-    let (mut clocks, mut matched) = (vec![Clock { offset: 0.0, step: 1.0 }], vec![false; tracks.len()]);
-    for (track, link) in (1..).zip(links) {
-        clocks.push(link.map_or(clocks[0], |(other, clock)| {
-            (matched[track], matched[other]) = (true, true);
-            Clock { offset: clock.at(clocks[other].offset), step: clock.step * clocks[other].step }
-        }));
-    }
-    let in_samples = |(clock, track): (Clock, &&dyn Input)| {
-        let rate = f64::from(track.shape().rate);
-        Clock { offset: clock.offset * rate, step: clock.step * rate }
-    };
-    Ok((clocks.into_iter().zip(tracks).map(in_samples).collect(), matched))
-}
-
-/// The clock from the seconds of one track to those of another, if they share sound.
-fn compare(first: &dyn Input, second: &dyn Input, context: &Context) -> Result<Option<Clock>> {
-    let Some((centre, offset)) = offset::find(first, second, context)? else { return Ok(None) };
-    drift::refine(first, second, centre, offset).map(Some)
-}
-
 /// So many seconds of a track's strongest channel at [`RATE`], from a time on that may lie outside it.
 fn listen(track: &dyn Input, from: f64, seconds: f64) -> Result<Vec<f32>> {
     let (rate, samples) = (f64::from(track.shape().rate), (seconds * f64::from(RATE)) as usize);
@@ -174,8 +136,9 @@ fn listen(track: &dyn Input, from: f64, seconds: f64) -> Result<Vec<f32>> {
         Err(Error::NotFinite { .. } | Error::Empty) => return Ok(vec![0.0; samples.max(1)]),
         other => other?,
     };
-    let strongest = audio.iter().max_by(|a, b| energy(a).total_cmp(&energy(b))).expect("there is a channel");
-    let gain = (samples as f64 / energy(strongest).max(1e-60)).sqrt();
+    let energies = audio.iter().map(|channel| (channel, energy(channel)));
+    let (strongest, energy) = energies.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a channel");
+    let gain = (samples as f64 / energy.max(1e-60)).sqrt();
     Ok(strongest.iter().map(|&sample| (f64::from(sample) * gain) as f32).collect())
 }
 
@@ -199,6 +162,9 @@ impl Input for Retimed<'_> {
         let pieces: Vec<_> = (start..).step_by(PIECE).zip(block.axis_chunks_iter_mut(Axis(1), PIECE)).collect();
         pieces.into_par_iter().try_for_each(|(start, mut piece)| {
             let reach = self.resampler.reach(start..start + piece.ncols());
+            if self.resampler.is_shift() {
+                return self.input.fill_padded(reach.start, piece);
+            }
             if reach.end <= 0 || reach.start >= self.input.shape().samples as i64 {
                 piece.fill(0.0);
                 return Ok(());

@@ -273,9 +273,27 @@ pub(super) fn reorder(heard: &mut [Sources], order: &[usize]) {
     }
 }
 
-/// For each of the `known` sources, the one of `found` that is most like it.
+/// For each of the `known` sources, the one of `found` that holds most of it.
+///
+/// The products are not normalised. Dividing by an output's energy favours a faint one when the source is known in only
+/// a part of the time, and dividing by the source's lets a faint one displace a loud one.
 pub(super) fn matching(known: &[Vec<f32>], found: &[Vec<f32>]) -> Vec<usize> {
-    let likeness = |a: &[f32], b: &[f32]| sum_over(a, b, |x, y| x * y) / (energy(a) * energy(b)).sqrt();
-    let table: Vec<f64> = known.par_iter().flat_map_iter(|a| found.iter().map(move |b| likeness(a, b))).collect();
+    let shared = |a: &[f32], b: &[f32]| sum_over(a, b, |x, y| x * y);
+    let table: Vec<f64> = known.par_iter().flat_map_iter(|a| found.iter().map(move |b| shared(a, b))).collect();
     pairing::best(known.len(), &table)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_source_that_is_known_in_part_matches_the_output_that_holds_it_and_not_its_shadow() {
+        let (known, shadow, own) = (vec![1.0, 0.0], vec![0.2, 0.1], vec![0.8, 5.0]);
+        assert_eq!(super::matching(&[known], &[shadow, own]), [1]);
+    }
+
+    #[test]
+    fn a_shadow_does_not_displace_its_source() {
+        let (known, found) = ([vec![1.0, 0.0], vec![0.1, 0.05]], [vec![1.0, 0.0], vec![0.0, 0.1]]);
+        assert_eq!(super::matching(&known, &found), [0, 1]);
+    }
 }
