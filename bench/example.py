@@ -1,4 +1,4 @@
-"""Make the bundled examples and the pictures of them: two synthetic voices in a simulated room, and a MIDI duet."""
+"""Make the bundled examples and the pictures of them: a meeting, a duet, and an interview with a phone in it."""
 
 import shutil
 import tempfile
@@ -8,6 +8,7 @@ import numpy as np
 import soundfile as sf
 from common import ROOT, fitted, unbraid, write_scene
 from music import INSTRUMENTS, melody, render, save, scale
+from noises import ring
 from rooms import Room
 from speech import speak
 
@@ -52,6 +53,22 @@ def duet() -> None:
         shutil.copy(unbraid("notes", examples / "duet.flac", "-o", folder)["files"][2], ROOT / "docs/notes.png")
 
 
+def interview() -> None:
+    """A synthetic voice, and a phone that rings four times."""
+    rate, rng, examples = 22050, np.random.default_rng(4), ROOT / "examples"
+    text = (
+        "We found the first letters in the attic, under a pile of old maps. Nobody had opened that box for sixty "
+        "years. And when I read the top one, I knew at once whose writing it was. It was my grandmother's."
+    )
+    time = np.arange(13 * rate) / rate
+    parts = np.array([fitted(speak(0, text, rate), len(time)), ring(time, rate, rng) * (time > 1.4) * (time < 11.8)])
+    parts *= 0.06 / parts.std(axis=1, keepdims=True)
+    parts[0] += 1e-4 * rng.standard_normal(len(time))
+    sf.write(examples / "interview.flac", parts.sum(0), rate)
+    sf.write(examples / "interview-truth.flac", parts.T, rate)
+
+
 if __name__ == "__main__":
     meeting()
     duet()
+    interview()

@@ -28,7 +28,7 @@ pub fn run(
     options: &Options,
     terminal: Terminal,
 ) -> Result<()> {
-    let recordings = recordings::find(inputs, joining, &options.output)?;
+    let recordings = recordings::find(inputs, joining, &options.files.output)?;
     let read = recordings.iter().flat_map(|recording| &recording.files).chain(others);
     let protected: Vec<PathBuf> = read.filter_map(|path| path.canonicalize().ok()).collect();
     let one = |recording: &Recording| -> Result<Option<Outcome>> {
@@ -50,7 +50,7 @@ pub fn run(
     }
 
     // A folder that cannot be written to would fail every recording.
-    let _kept_until_the_end = unbraid_io::Outputs::new(&options.output, false, &[])?;
+    let _kept_until_the_end = unbraid_io::Outputs::new(&options.files.output, false, &[])?;
     let (next, results) = (AtomicUsize::new(0), Mutex::new(vec![Value::Null; recordings.len()]));
     let worker = || -> Result<()> {
         loop {

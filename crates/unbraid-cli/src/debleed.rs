@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::json;
 use unbraid::{Input, Shape};
+use unbraid_io::{Names};
 
 use crate::batch::{self, Work};
-use crate::recordings::{Joining, Names, Recording};
+use crate::recordings::{Joining, Recording};
 use crate::task::{self, Outcome, PLOT, Task};
 use crate::terminal::{self, Terminal};
 use crate::words::{counted, describe};

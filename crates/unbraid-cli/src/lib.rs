@@ -9,6 +9,7 @@ mod like;
 mod notes;
 mod options;
 mod recordings;
+mod render;
 mod score;
 mod separate;
 mod stream;
@@ -39,6 +40,7 @@ enum Command {
     Debleed(debleed::Arguments),
     Extract(extract::Arguments),
     Learn(learn::Arguments),
+    Render(render::Arguments),
     Notes(notes::Arguments),
     Stream(stream::Arguments),
     Score(score::Arguments),
@@ -70,6 +72,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Separate(arguments)) => ("separate", separate::run(&arguments)),
         Ok(Command::Extract(arguments)) => ("extract", extract::run(&arguments)),
         Ok(Command::Learn(arguments)) => ("learn", learn::run(&arguments)),
+        Ok(Command::Render(arguments)) => ("render", render::run(&arguments)),
         Ok(Command::Notes(arguments)) => ("notes", notes::run(&arguments)),
         Ok(Command::Score(arguments)) => ("score", score::run(&arguments)),
         Ok(Command::Debleed(arguments)) => ("debleed", debleed::run(&arguments)),

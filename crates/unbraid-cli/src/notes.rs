@@ -86,7 +86,7 @@ impl Arguments {
             ("score", self.score.is_some(), informed),
         ];
         check_all_are_used("method", &method, &given)?;
-        if self.task.format.is_some() && !self.stems {
+        if self.task.files.format.is_some() && !self.stems {
             return Err(Usage("--format has no effect without --stems".into()));
         }
         let mut options = NoteOptions::default();

@@ -9,7 +9,7 @@ use unbraid_io::Span;
 
 use crate::Usage;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Excerpt {
     /// Begin so far into each input, in seconds or as MM:SS or H:MM:SS
     #[arg(long, value_name = "TIME", value_parser = seconds)]

@@ -1,12 +1,11 @@
 //! From the files and folders on the command line to recordings, each with an output folder of its own.
 
-use std::collections::{BTreeMap, HashSet};
-use std::ffi::OsString;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use unbraid::{Context, Error, Input, SetAside};
-use unbraid_io::{AudioFile, Span};
+use unbraid_io::{AudioFile, Names, Span, stem};
 use walkdir::WalkDir;
 
 use crate::Usage;
@@ -127,33 +126,3 @@ fn walk(folder: &Path, output: &Path) -> Result<BTreeMap<PathBuf, Vec<PathBuf>>>
     Ok(found)
 }
 
-/// A file's name without its extension, unless that would be `.` or `..` and so lead elsewhere.
-pub fn stem(path: &Path) -> OsString {
-    let stem = path.file_stem().filter(|stem| Path::new(stem).file_name().is_some()).or(path.file_name());
-    stem.filter(|_| path.as_os_str() != "-").unwrap_or("stdin".as_ref()).to_owned()
-}
-
-/// Names that are in use. They collide even if they differ in case, as they do on some disks.
-#[derive(Default)]
-pub struct Names(HashSet<String>);
-
-impl Names {
-    /// The stem and the ending, with a number between them if that is taken.
-    pub fn claim(&mut self, stem: OsString, ending: &str) -> OsString {
-        let numbered = |number: usize| {
-            let mut name = stem.clone();
-            name.push(if number == 1 { ending.to_owned() } else { format!("-{number}{ending}") });
-            name
-        };
-        (1..)
-            .map(numbered)
-            .find(|name| self.0.insert(name.to_string_lossy().to_lowercase()))
-            .expect("numbers do not end")
-    }
-
-    /// A file named after each of these, and none named like those that are `taken`.
-    pub fn after(files: &[PathBuf], format: unbraid_io::Format, taken: &[String]) -> Vec<String> {
-        let mut names = Self(taken.iter().map(|name| name.to_lowercase()).collect());
-        files.iter().map(|file| names.claim(stem(file), &format.file_name("")).to_string_lossy().into_owned()).collect()
-    }
-}

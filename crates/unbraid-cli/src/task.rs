@@ -18,9 +18,8 @@ pub const PLOT: &str = "spectrograms.png";
 /// The stem of the file for what belongs to no source.
 pub const REST: &str = "rest";
 
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct Options {
+#[derive(Clone, clap::Args)]
+pub struct Files {
     /// Where to make the output folder, which is named after the first input
     #[arg(short, long, value_name = "DIR", default_value = "separated")]
     pub output: PathBuf,
@@ -32,6 +31,13 @@ pub struct Options {
     /// Replace output files that already exist
     #[arg(short, long)]
     force: bool,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    #[command(flatten)]
+    pub files: Files,
     /// Pass over the recordings that already have their outputs, to resume a batch
     #[arg(long)]
     pub skip_existing: bool,
@@ -40,8 +46,13 @@ pub struct Options {
 }
 
 impl Options {
+    /// For a command that takes one whole recording.
+    pub fn whole(files: Files) -> Self {
+        Self { files, skip_existing: false, excerpt: Excerpt::default() }
+    }
+
     pub fn format(&self) -> Format {
-        self.format.unwrap_or_default()
+        self.files.format.unwrap_or_default()
     }
 }
 
@@ -84,7 +95,7 @@ impl<'a> Task<'a> {
             .with_context(|| format!("cannot take {} and the files beside it as one recording", files[0].display()))?;
         let real = folder.canonicalize().ok();
         let within = self.protected.iter().filter(|input| input.parent() == real.as_deref());
-        let outputs = Outputs::new(folder, self.options.force, &within.chain(files).cloned().collect::<Vec<_>>())?;
+        let outputs = Outputs::new(folder, self.options.files.force, &within.chain(files).cloned().collect::<Vec<_>>())?;
         names.into_iter().try_for_each(|name| outputs.check(name.as_ref()).map(drop))?;
 
         let (span, context) = (self.options.excerpt.span(), self.context);

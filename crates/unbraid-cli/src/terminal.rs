@@ -182,10 +182,10 @@ pub fn explain(error: &anyhow::Error) -> String {
     let problem = error.downcast_ref::<unbraid_io::Error>().map(|error| &error.problem);
     let advice = match (error.downcast_ref(), problem) {
         (Some(Error::Mono | Error::OneUsableChannel(_)), _) => {
-            "; give a file for each microphone, or with a sample of one sound, try `unbraid extract`"
+            "; give a file for each microphone, or try `unbraid extract` or `unbraid edit`"
         }
         (Some(Error::NoCloseMics), _) => "; try `unbraid separate`",
-        (Some(Error::TooLong { .. }), _) => "; or take a part with --start and --duration",
+        (Some(Error::TooLong { .. }), _) => "; use the default method, or a shorter part of the recording",
         (_, Some(Problem::Exists)) => "; pass --force to replace it, or choose another place with -o",
         _ => "",
     };

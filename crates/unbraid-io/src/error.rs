@@ -50,8 +50,10 @@ pub enum Problem {
     Damaged(String),
     #[error("this is a safetensors file, but not a dictionary from `unbraid learn`")]
     NotADictionary,
-    #[error("this dictionary has format version {version}, and this unbraid reads up to {known}; upgrade unbraid")]
-    Newer { version: f64, known: u64 },
+    #[error("this {what} has format version {version}, and this unbraid reads up to {known}; upgrade unbraid")]
+    Newer { what: &'static str, version: f64, known: u64 },
+    #[error("{0}")]
+    Marks(String),
     #[error("this is not a MIDI file")]
     NotMidi,
     #[error("the file already exists")]
@@ -65,7 +67,8 @@ pub enum Problem {
 }
 
 impl Problem {
-    pub(crate) fn at(self, path: &Path) -> Error {
+    /// This problem, in that file.
+    pub fn at(self, path: &Path) -> Error {
         Error { path: path.to_owned(), problem: self }
     }
 }

@@ -1,4 +1,4 @@
-//! Audio, dictionary, note and picture files for [`unbraid`].
+//! Audio, dictionary, marks, note and picture files for [`unbraid`].
 //!
 //! ```
 //! use unbraid_io::{Format, Outputs};
@@ -37,6 +37,8 @@ mod audio;
 mod dictionary;
 mod encode;
 mod error;
+mod marks;
+mod names;
 mod notes;
 mod outputs;
 mod plot;
@@ -46,6 +48,8 @@ pub use audio::{AudioFile, Span, Stamp, read};
 pub use dictionary::{dictionary_bytes, is_dictionary, read_dictionary};
 pub use encode::Format;
 pub use error::{Error, Problem, Result};
+pub use marks::{MarksFile, Source};
+pub use names::{Names, REMIX, stem};
 pub use notes::{notes_csv, notes_midi, read_midi};
 pub use outputs::Outputs;
 pub use plot::{Channel, piano_roll, spectrograms};

@@ -1,7 +1,7 @@
 //! Writes a job's files so that each appears whole, and only once all are complete.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -136,8 +136,13 @@ impl Outputs {
 
     /// Adds a file with these contents, and returns the path that it will have.
     pub fn add_bytes(&mut self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+        self.add_copy(name, bytes)
+    }
+
+    /// The same, with contents of any size.
+    pub fn add_copy(&mut self, name: &str, mut bytes: impl Read) -> Result<PathBuf> {
         let path = self.check(name)?;
-        let part = Part::new(&self.folder).and_then(|mut part| part.0.write_all(bytes).map(|()| part));
+        let part = Part::new(&self.folder).and_then(|mut part| std::io::copy(&mut bytes, &mut part.0).map(|_| part));
         self.staged.push((part.map_err(|error| Problem::from(error).at(&path))?, path.clone()));
         Ok(path)
     }

@@ -25,7 +25,7 @@ pub enum Error {
     #[error("the recording is too short: it lasts {seconds:.3} s, and these settings need {needed:.3} s")]
     TooShort { seconds: f64, needed: f64 },
     #[error(
-        "the recording is too long for these settings: it lasts {seconds:.0} s, and the limit is {most:.0} s; the default method has none"
+        "the recording is too long for these settings: it lasts {seconds:.0} s, and the limit is {most:.0} s"
     )]
     TooLong { seconds: f64, most: f64 },
     #[error("there is no microphone {}: the recording has {channels} channels", mic + 1)]
@@ -63,6 +63,8 @@ pub enum Error {
     UnlikeWindows(f64, f64),
     #[error("{0} has no notes to learn from, within the keys of a piano and the time of the recording")]
     NoKnownNotes(&'static str),
+    #[error("mark {}: `{field}` {problem}", index + 1)]
+    Mark { index: usize, field: &'static str, problem: String },
     #[error("the matrix is empty")]
     EmptyMatrix,
     #[error("{what} must be {wanted}, but the entry in row {row}, column {column} (from 0) is {value}")]

@@ -26,6 +26,7 @@
 //! | See levels, and whether a recording can be separated | [`inspect`] |
 //! | Run a published method on a spectrogram, with start values and its cost history | [`Ilrma`], [`Iva`], [`Fdica`], [`FastMnmf`], [`Mnmf`], [`EmMnmf`], [`Clustering`], [`Stft`] |
 //! | Pull out of any recording what sounds like a sample | [`learn`], [`extract`] |
+//! | Separate any recording by marks on its spectrogram | [`paint`], and for an editor [`Canvas`] |
 //! | Find the notes of a recording, and the sound of each pitch | [`notes`], [`stems`] |
 //! | Factorise any matrix by NMF, PCA or ICA | [`matrix`] |
 //! | Measure a separation against the true sources | [`score()`] |
@@ -48,7 +49,7 @@ pub use context::{Context, MAX_THREADS, Progress};
 pub use error::{Error, Result};
 pub use factor::Penalty;
 pub use jobs::{
-    Analysis, Clustering, Debleeding, Dictionary, Doubt, EmMnmf, ExtractMethod, ExtractOptions, Extraction, FastMnmf,
+    Analysis, Canvas, Draft, Grid, Height, Layers, Mark, PaintMethod, Painting, Point, Reach, Region, paint, Clustering, Debleeding, Dictionary, Doubt, EmMnmf, ExtractMethod, ExtractOptions, Extraction, FastMnmf,
     Fdica, Fit, Given, Hint, Ilrma, Inspection, Iva, Known, Law, LearnOptions, MAX_SOUNDS, Method, Mic, Mnmf, Note,
     NoteMethod, NoteOptions, Report, SeparateOptions, Separation, SetAside, Start, Stem, Stream, StreamOptions,
     Supervised, Synced, Timing, Transcription, debleed, debleed_into, extract, extract_into, inspect, learn, matrix,
@@ -57,6 +58,6 @@ pub use jobs::{
 pub use ndarray;
 pub use num_complex::Complex32;
 pub use score::{Improvement, MAX_TRUTH_CHANNELS, Score, Signal, score};
-pub use signal::{Audio, Input, Shape, Sink, Stft, WindowShape};
+pub use signal::{Audio, Input, Overview, Shape, Sink, Stft, WindowShape};
 pub use simd::MAX_CHANNELS;
 pub use spatial::{Distribution, Solver, Spare, Update};

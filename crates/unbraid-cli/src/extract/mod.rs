@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use unbraid::{Dictionary, ExtractOptions, Input};
+use unbraid_io::{Names};
 
 pub use self::arguments::Arguments;
 use crate::batch::{self, Work};
 use crate::like;
-use crate::recordings::{Joining, Names, Recording};
+use crate::recordings::{Joining, Recording};
 use crate::task::{Outcome, PLOT, REST, Task, liveliest};
 use crate::terminal::Terminal;
 use crate::words::{counted, describe};

@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use unbraid::{Input, MAX_CHANNELS, Report, SeparateOptions, Synced};
 use unbraid_io::Channel;
+use unbraid_io::{Names};
 
 pub use self::arguments::Arguments;
 use crate::batch::{self, Work};
 use crate::like;
-use crate::recordings::{Joining, Names, Recording};
+use crate::recordings::{Joining, Recording};
 use crate::task::{Outcome, PLOT, REST, Task};
 use crate::terminal::Terminal;
 use crate::words::{counted, describe, time};

@@ -9,6 +9,7 @@ mod masks;
 pub mod matrix;
 mod methods;
 mod notes;
+mod paint;
 mod separate;
 mod stream;
 mod sync;
@@ -23,6 +24,7 @@ pub use extract::{
 pub use inspect::{Inspection, inspect};
 pub use methods::{Clustering, EmMnmf, FastMnmf, Fdica, Fit, Given, Hint, Ilrma, Iva, Law, Mnmf, Start};
 pub use notes::{Known, Note, NoteMethod, NoteOptions, Stem, Transcription, notes, stems, stems_into};
+pub use paint::{Canvas, Draft, Grid, Height, Layers, Mark, PaintMethod, Painting, Point, Reach, Region, paint};
 pub use separate::{Analysis, Method, Mic, Report, SeparateOptions, Separation, separate, separate_into};
 pub use stream::{Stream, StreamOptions};
 pub use sync::{Synced, Timing};

@@ -16,7 +16,16 @@ pub(crate) struct Bands {
 impl Bands {
     /// The bands of a spectrum of at least two bins.
     pub fn new(bins: usize) -> Self {
-        let next = |&centre: &f64| (centre < (bins - 1) as f64).then(|| (centre * RATIO).max(centre + 1.0));
+        Self::with_ratio(bins, RATIO)
+    }
+
+    /// One band for each bin.
+    pub fn single(bins: usize) -> Self {
+        Self::with_ratio(bins, 1.0)
+    }
+
+    fn with_ratio(bins: usize, ratio: f64) -> Self {
+        let next = |&centre: &f64| (centre < (bins - 1) as f64).then(|| (centre * ratio).max(centre + 1.0));
         let mut bands = Self { centres: std::iter::successors(Some(0.0), next).collect(), places: Vec::new() };
         bands.places = (0..bins).map(|bin| bands.place(bin as f64)).collect();
         bands
@@ -28,6 +37,12 @@ impl Bands {
 
     pub fn bins(&self) -> usize {
         self.places.len()
+    }
+
+    /// The band below a bin, and the share of the one above.
+    #[inline(always)]
+    pub fn place_of(&self, bin: usize) -> (usize, f32) {
+        self.places[bin]
     }
 
     fn place(&self, bin: f64) -> (usize, f32) {
@@ -55,8 +70,12 @@ impl Bands {
 
     /// Rows of bands, as if played so many semitones higher.
     pub fn transpose(&self, pooled: ArrayView2<f32>, semitones: f64) -> Array2<f32> {
-        let source = |centre: &f64| self.place(centre * (-semitones / 12.0).exp2());
-        interpolate(pooled, &self.centres.iter().map(source).collect::<Vec<_>>())
+        self.sample(pooled, self.centres.iter().map(|centre| centre * (-semitones / 12.0).exp2()))
+    }
+
+    /// Rows of bands, read at these bins.
+    pub fn sample(&self, pooled: ArrayView2<f32>, bins: impl Iterator<Item = f64>) -> Array2<f32> {
+        interpolate(pooled, &bins.map(|bin| self.place(bin)).collect::<Vec<_>>())
     }
 }
 

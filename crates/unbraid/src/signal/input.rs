@@ -92,6 +92,16 @@ pub trait Input: Sync {
     }
 }
 
+impl<T: Input + ?Sized> Input for &T {
+    fn shape(&self) -> Shape {
+        (**self).shape()
+    }
+
+    fn fill(&self, start: usize, block: ArrayViewMut2<f32>) -> Result<()> {
+        (**self).fill(start, block)
+    }
+}
+
 impl Input for Audio {
     fn shape(&self) -> Shape {
         Shape { channels: self.channels(), samples: self.len(), rate: self.rate() }
