@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::json;
 use unbraid::{Input, Shape};
-use unbraid_io::{Names};
+use unbraid_io::Names;
 
 use crate::batch::{self, Work};
 use crate::recordings::{Joining, Recording};

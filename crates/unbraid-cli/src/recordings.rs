@@ -125,4 +125,3 @@ fn walk(folder: &Path, output: &Path) -> Result<BTreeMap<PathBuf, Vec<PathBuf>>>
     }
     Ok(found)
 }
-

@@ -36,9 +36,14 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { marks: path, remix, plot, files, .. } = arguments;
     let (terminal, marks) = (Terminal::new(&arguments.terminal)?, MarksFile::read(path)?);
-    let recording = Recording { files: vec![marks.audio_path(path)], folder: files.output.join(Names::of_painting(path)) };
+    let recording =
+        Recording { files: vec![marks.audio_path(path)], folder: files.output.join(Names::of_painting(path)) };
     let (options, protected) = (task::Options::whole(files.clone()), [path.canonicalize()?]);
-    let names = if *remix { vec![options.format().file_name(REMIX)] } else { Names::of_sources(&marks.sources, options.format()) };
+    let names = if *remix {
+        vec![options.format().file_name(REMIX)]
+    } else {
+        Names::of_sources(&marks.sources, options.format())
+    };
     let mut task = Task::new(&recording, &options, &protected, &terminal.context);
     let (mut outputs, inputs) = task.begin(names.iter().map(String::as_str).chain(plot.then_some(PLOT)))?;
     let (input, mut tracks) = (&inputs[0] as &dyn Input, task.tracks(&outputs, &inputs));
@@ -53,7 +58,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     task.commit(outputs, [PLOT], &written)?;
 
     let (count, from) = (marks.painting.marks.len(), describe(&recording.files, input.shape()));
-    let summary = format!("Rendered {} on {from} in {:.2} s:\n{}", counted(count, "mark"), task.elapsed(), written.lines(|_| String::new()));
+    let summary = format!(
+        "Rendered {} on {from} in {:.2} s:\n{}",
+        counted(count, "mark"),
+        task.elapsed(),
+        written.lines(|_| String::new())
+    );
     let json = written.add_to(json!({"method": marks.header()["method"], "marks": count}), "sources", names.len());
     let outcome = task.outcome(summary, input.shape(), &[], json);
     terminal.report(outcome)

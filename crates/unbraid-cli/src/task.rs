@@ -95,7 +95,8 @@ impl<'a> Task<'a> {
             .with_context(|| format!("cannot take {} and the files beside it as one recording", files[0].display()))?;
         let real = folder.canonicalize().ok();
         let within = self.protected.iter().filter(|input| input.parent() == real.as_deref());
-        let outputs = Outputs::new(folder, self.options.files.force, &within.chain(files).cloned().collect::<Vec<_>>())?;
+        let outputs =
+            Outputs::new(folder, self.options.files.force, &within.chain(files).cloned().collect::<Vec<_>>())?;
         names.into_iter().try_for_each(|name| outputs.check(name.as_ref()).map(drop))?;
 
         let (span, context) = (self.options.excerpt.span(), self.context);

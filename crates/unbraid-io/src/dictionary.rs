@@ -58,7 +58,9 @@ fn parse(bytes: &[u8]) -> std::result::Result<Dictionary, Problem> {
     }
     let number = |name: &str| about[name].as_f64().ok_or_else(|| damaged(&format_args!("`{name}` is not a number")));
     match number("version")? {
-        version if version > VERSION as f64 => return Err(Problem::Newer { what: "dictionary", version, known: VERSION }),
+        version if version > VERSION as f64 => {
+            return Err(Problem::Newer { what: "dictionary", version, known: VERSION });
+        }
         1.0 => {}
         version => return Err(damaged(&format_args!("there is no version {version}"))),
     }

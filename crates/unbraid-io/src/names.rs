@@ -44,7 +44,9 @@ impl Names {
     /// A file named after each source. What a file name cannot hold on some system becomes `_`.
     pub fn of_sources(sources: &[Source], format: Format) -> Vec<String> {
         let mut names = Self::default();
-        let claim = |source: &Source| names.claim(Self::safe(&source.name).into(), &format.file_name("")).to_string_lossy().into_owned();
+        let claim = |source: &Source| {
+            names.claim(Self::safe(&source.name).into(), &format.file_name("")).to_string_lossy().into_owned()
+        };
         sources.iter().map(claim).collect()
     }
 
@@ -62,6 +64,10 @@ impl Names {
     /// The output folder's name for a marks file: `talk` for `talk.json` and for `talk.wav.marks.json`.
     pub fn of_painting(marks: &Path) -> OsString {
         let name = PathBuf::from(stem(marks));
-        if name.extension().is_some_and(|extension| extension == "marks") { stem(stem(&name).as_ref()) } else { name.into() }
+        if name.extension().is_some_and(|extension| extension == "marks") {
+            stem(stem(&name).as_ref())
+        } else {
+            name.into()
+        }
     }
 }

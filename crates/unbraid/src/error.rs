@@ -24,9 +24,7 @@ pub enum Error {
     OneUsableChannel(Vec<SetAside>),
     #[error("the recording is too short: it lasts {seconds:.3} s, and these settings need {needed:.3} s")]
     TooShort { seconds: f64, needed: f64 },
-    #[error(
-        "the recording is too long for these settings: it lasts {seconds:.0} s, and the limit is {most:.0} s"
-    )]
+    #[error("the recording is too long for these settings: it lasts {seconds:.0} s, and the limit is {most:.0} s")]
     TooLong { seconds: f64, most: f64 },
     #[error("there is no microphone {}: the recording has {channels} channels", mic + 1)]
     NoSuchMic { mic: usize, channels: usize },

@@ -49,11 +49,12 @@ pub use context::{Context, MAX_THREADS, Progress};
 pub use error::{Error, Result};
 pub use factor::Penalty;
 pub use jobs::{
-    Analysis, Canvas, Draft, Grid, Height, Layers, Mark, PaintMethod, Painting, Point, Reach, Region, paint, Clustering, Debleeding, Dictionary, Doubt, EmMnmf, ExtractMethod, ExtractOptions, Extraction, FastMnmf,
-    Fdica, Fit, Given, Hint, Ilrma, Inspection, Iva, Known, Law, LearnOptions, MAX_SOUNDS, Method, Mic, Mnmf, Note,
-    NoteMethod, NoteOptions, Report, SeparateOptions, Separation, SetAside, Start, Stem, Stream, StreamOptions,
-    Supervised, Synced, Timing, Transcription, debleed, debleed_into, extract, extract_into, inspect, learn, matrix,
-    notes, separate, separate_into, stems, stems_into,
+    Analysis, Canvas, Clustering, Debleeding, Dictionary, Doubt, Draft, EmMnmf, ExtractMethod, ExtractOptions,
+    Extraction, FastMnmf, Fdica, Fit, Given, Grid, Height, Hint, Ilrma, Inspection, Iva, Known, Law, Layers,
+    LearnOptions, MAX_SOUNDS, Mark, Method, Mic, Mnmf, Note, NoteMethod, NoteOptions, PaintMethod, Painting, Point,
+    Reach, Region, Report, SeparateOptions, Separation, SetAside, Start, Stem, Stream, StreamOptions, Supervised,
+    Synced, Timing, Transcription, debleed, debleed_into, extract, extract_into, inspect, learn, matrix, notes, paint,
+    separate, separate_into, stems, stems_into,
 };
 pub use ndarray;
 pub use num_complex::Complex32;

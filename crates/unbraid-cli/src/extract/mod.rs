@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use unbraid::{Dictionary, ExtractOptions, Input};
-use unbraid_io::{Names};
+use unbraid_io::Names;
 
 pub use self::arguments::Arguments;
 use crate::batch::{self, Work};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use unbraid::{Input, MAX_CHANNELS, Report, SeparateOptions, Synced};
 use unbraid_io::Channel;
-use unbraid_io::{Names};
+use unbraid_io::Names;
 
 pub use self::arguments::Arguments;
 use crate::batch::{self, Work};

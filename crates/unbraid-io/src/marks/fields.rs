@@ -19,20 +19,35 @@ pub(super) struct Fields<'a> {
 impl<'a> Fields<'a> {
     pub fn new(value: &'a Value, place: String) -> Parsed<Self> {
         let Some(object) = value.as_object() else {
-            return Err(Problem::Marks(format!("{place}expected fields between {{ and }}, but found {}", quoted(value))));
+            return Err(Problem::Marks(format!(
+                "{place}expected fields between {{ and }}, but found {}",
+                quoted(value)
+            )));
         };
         Ok(Self { place, object, asked: Vec::new() })
     }
 
     /// The field, if it is there. `read` gives nothing unless the value is what is `wanted`.
-    pub fn optional<T>(&mut self, name: &'static str, wanted: &str, read: impl Fn(&'a Value) -> Option<T>) -> Parsed<Option<T>> {
+    pub fn optional<T>(
+        &mut self,
+        name: &'static str,
+        wanted: &str,
+        read: impl Fn(&'a Value) -> Option<T>,
+    ) -> Parsed<Option<T>> {
         self.asked.push(name);
-        let of = |value| read(value).ok_or_else(|| self.fault(format!("`{name}` must be {wanted}, not {}", quoted(value))));
+        let of =
+            |value| read(value).ok_or_else(|| self.fault(format!("`{name}` must be {wanted}, not {}", quoted(value))));
         self.object.get(name).filter(|value| !value.is_null()).map(of).transpose()
     }
 
-    pub fn required<T>(&mut self, name: &'static str, wanted: &str, read: impl Fn(&'a Value) -> Option<T>) -> Parsed<T> {
-        self.optional(name, wanted, read)?.ok_or_else(|| self.fault(format!("`{name}` is missing; it must be {wanted}")))
+    pub fn required<T>(
+        &mut self,
+        name: &'static str,
+        wanted: &str,
+        read: impl Fn(&'a Value) -> Option<T>,
+    ) -> Parsed<T> {
+        self.optional(name, wanted, read)?
+            .ok_or_else(|| self.fault(format!("`{name}` is missing; it must be {wanted}")))
     }
 
     pub fn number(&mut self, name: &'static str) -> Parsed<Option<f64>> {
@@ -57,7 +72,11 @@ impl<'a> Fields<'a> {
     /// Fails if there is a field that nobody asked for, which is most likely misspelt.
     pub fn finish(self) -> Parsed<()> {
         let Some(name) = self.object.keys().find(|name| !self.asked.contains(&name.as_str())) else { return Ok(()) };
-        Err(self.fault(format!("there is no field {}; the fields here are {}", quoted(&name.as_str().into()), self.asked.join(", "))))
+        Err(self.fault(format!(
+            "there is no field {}; the fields here are {}",
+            quoted(&name.as_str().into()),
+            self.asked.join(", ")
+        )))
     }
 
     pub fn fault(&self, problem: String) -> Problem {

@@ -12,9 +12,14 @@ use self::fields::{Fields, Parsed};
 use crate::{Problem, Result};
 
 const VERSION: u64 = 1;
-const METHODS: [(&str, PaintMethod); 4] =
-    [("auto", PaintMethod::Auto), ("plca", PaintMethod::Plca), ("blind", PaintMethod::Blind), ("ilrma", PaintMethod::Ilrma)];
-const REACHES: [(&str, Reach); 3] = [("alike", Reach::Alike), ("marks", Reach::Marks), ("everywhere", Reach::Everywhere)];
+const METHODS: [(&str, PaintMethod); 4] = [
+    ("auto", PaintMethod::Auto),
+    ("plca", PaintMethod::Plca),
+    ("blind", PaintMethod::Blind),
+    ("ilrma", PaintMethod::Ilrma),
+];
+const REACHES: [(&str, Reach); 3] =
+    [("alike", Reach::Alike), ("marks", Reach::Marks), ("everywhere", Reach::Everywhere)];
 const LONGEST_NAME: usize = 100;
 
 /// What a marks file holds.
@@ -62,17 +67,21 @@ impl MarksFile {
         if is_malformed {
             return Err(Problem::Marks("this is not a marks file, or its text is not UTF-8; save it as UTF-8".into()));
         }
-        Self::from_json(&serde_json::from_str(&text).map_err(|error| Problem::Marks(format!("this is not valid JSON: {error}")))?)
+        Self::from_json(
+            &serde_json::from_str(&text).map_err(|error| Problem::Marks(format!("this is not valid JSON: {error}")))?,
+        )
     }
 
     /// The same from its JSON.
     pub fn from_json(json: &Value) -> std::result::Result<Self, Problem> {
         let mut fields = Fields::new(json, String::new())?;
-        let version = fields.required("version", "1", |value| value.as_f64().filter(|v| *v >= 1.0 && v.fract() == 0.0))?;
+        let version =
+            fields.required("version", "1", |value| value.as_f64().filter(|v| *v >= 1.0 && v.fract() == 0.0))?;
         if version > VERSION as f64 {
             return Err(Problem::Newer { what: "marks file", version, known: VERSION });
         }
-        let audio = fields.required("audio", "the recording's path", |value| value.as_str().filter(|path| !path.is_empty()))?;
+        let audio =
+            fields.required("audio", "the recording's path", |value| value.as_str().filter(|path| !path.is_empty()))?;
         let listed = fields.required("sources", "a list of names", Value::as_array)?;
         let mut painting = Painting::new(listed.len(), Vec::new());
         painting.method = fields.choice("method", &METHODS)?.unwrap_or(painting.method);
@@ -88,7 +97,8 @@ impl MarksFile {
             (source, *reach) = parse_source(value, &sources)?;
             sources.push(source);
         }
-        painting.marks = marks.iter().enumerate().map(|(index, mark)| tools::parse(mark, index, &sources)).collect::<Parsed<_>>()?;
+        painting.marks =
+            marks.iter().enumerate().map(|(index, mark)| tools::parse(mark, index, &sources)).collect::<Parsed<_>>()?;
         painting.check()?;
         Ok(Self { audio: audio.to_owned(), sources, painting })
     }
@@ -113,7 +123,8 @@ impl MarksFile {
     /// Its JSON. Fails if there is a mark that the format has no tool for.
     pub fn to_json(&self) -> std::result::Result<Value, Problem> {
         let mark = |(index, mark)| {
-            tools::json(mark, &self.sources).ok_or_else(|| Problem::Marks(format!("mark {}: no tool makes such a mark", index + 1)))
+            tools::json(mark, &self.sources)
+                .ok_or_else(|| Problem::Marks(format!("mark {}: no tool makes such a mark", index + 1)))
         };
         let mut json = self.header();
         json["marks"] = self.painting.marks.iter().enumerate().map(mark).collect::<Parsed<_>>()?;
@@ -123,10 +134,16 @@ impl MarksFile {
     /// The contents of its file, with a line for each source and mark.
     pub fn to_bytes(&self) -> std::result::Result<Vec<u8>, Problem> {
         let field = |(name, value): (&String, &Value)| match value.as_array().filter(|list| !list.is_empty()) {
-            Some(list) => format!("  \"{name}\": [\n    {}\n  ]", Vec::from_iter(list.iter().map(Value::to_string)).join(",\n    ")),
+            Some(list) => format!(
+                "  \"{name}\": [\n    {}\n  ]",
+                Vec::from_iter(list.iter().map(Value::to_string)).join(",\n    ")
+            ),
             None => format!("  \"{name}\": {value}"),
         };
-        let text = format!("{{\n{}\n}}\n", Vec::from_iter(self.to_json()?.as_object().into_iter().flatten().map(field)).join(",\n"));
+        let text = format!(
+            "{{\n{}\n}}\n",
+            Vec::from_iter(self.to_json()?.as_object().into_iter().flatten().map(field)).join(",\n")
+        );
         check_size(text.len() as u64).map(|()| text.into_bytes())
     }
 
@@ -158,12 +175,16 @@ fn parse_source(value: &Value, earlier: &[Source]) -> Parsed<(Source, Reach)> {
     let object = if value.is_object() { value.clone() } else { json!({"name": value}) };
     let mut fields = Fields::new(&object, format!("source {}: ", earlier.len() + 1))?;
     let is_name = |name: &&str| !name.trim().is_empty() && name.chars().count() <= LONGEST_NAME;
-    let name = fields.required("name", &format!("text of 1 to {LONGEST_NAME} characters"), |value| value.as_str().filter(is_name))?;
+    let name = fields
+        .required("name", &format!("text of 1 to {LONGEST_NAME} characters"), |value| value.as_str().filter(is_name))?;
     if let Some(other) = earlier.iter().position(|source| source.name == name) {
         return Err(fields.fault(format!("`name` must differ from that of source {}", other + 1)));
     }
     let colour = |value: &Value| {
-        let digits = value.as_str()?.strip_prefix('#').filter(|hex| hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit()))?;
+        let digits = value
+            .as_str()?
+            .strip_prefix('#')
+            .filter(|hex| hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit()))?;
         u32::from_str_radix(digits, 16).ok()?.to_be_bytes()[1..].try_into().ok()
     };
     let gain = |value: &Value| value.as_f64().filter(|gain| (-60.0..=20.0).contains(gain));

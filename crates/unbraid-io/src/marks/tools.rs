@@ -13,7 +13,8 @@ const TOOLS: [&str; 8] = ["box", "brush", "harmonic", "lasso", "erase", "solo", 
 /// `index` is the mark's place in its list.
 pub(super) fn parse(value: &Value, index: usize, sources: &[Source]) -> Parsed<Mark> {
     let mut fields = Fields::new(value, format!("mark {}: ", index + 1))?;
-    let tool = fields.required("tool", &one_of(TOOLS.into_iter()), |value| TOOLS.into_iter().find(|tool| value == tool))?;
+    let tool =
+        fields.required("tool", &one_of(TOOLS.into_iter()), |value| TOOLS.into_iter().find(|tool| value == tool))?;
     let known = one_of(sources.iter().map(|source| source.name.as_str()));
     let find = |name: &Value| sources.iter().position(|source| *name == source.name);
     let mark = match tool {
@@ -25,7 +26,11 @@ pub(super) fn parse(value: &Value, index: usize, sources: &[Source]) -> Parsed<M
         "swap" => {
             let both = |names: &Value| names.as_array()?.iter().map(find).collect::<Option<Vec<_>>>()?.try_into().ok();
             let sources = fields.required("sources", &format!("two names, each {known}"), both)?;
-            Mark::Swap { sources, time: fields.range("time", "seconds")?, frequency: fields.range("frequency", "hertz")? }
+            Mark::Swap {
+                sources,
+                time: fields.range("time", "seconds")?,
+                frequency: fields.range("frequency", "hertz")?,
+            }
         }
         _ => Mark::Paint {
             source: (tool != "erase").then(|| fields.required("source", &known, find)).transpose()?,
@@ -38,7 +43,10 @@ pub(super) fn parse(value: &Value, index: usize, sources: &[Source]) -> Parsed<M
 
 fn region(tool: &str, fields: &mut Fields) -> Parsed<Region> {
     if tool == "box" {
-        return Ok(Region::Box { time: fields.range("time", "seconds")?, frequency: fields.range("frequency", "hertz")? });
+        return Ok(Region::Box {
+            time: fields.range("time", "seconds")?,
+            frequency: fields.range("frequency", "hertz")?,
+        });
     }
     let points = fields.points()?;
     if tool == "lasso" {
@@ -70,7 +78,9 @@ pub(super) fn json(mark: &Mark, sources: &[Source]) -> Option<Value> {
             (Some(source), Region::Box { time, frequency }) => {
                 json!({"tool": "box", "source": source?, "time": range(time), "frequency": range(frequency), "opacity": opacity})
             }
-            (Some(source), Region::Lasso { points }) => json!({"tool": "lasso", "source": source?, "opacity": opacity, "points": points}),
+            (Some(source), Region::Lasso { points }) => {
+                json!({"tool": "lasso", "source": source?, "opacity": opacity, "points": points})
+            }
             (source, Region::Stroke { points, seconds, height, harmonics }) => {
                 let tool = match (source, harmonics) {
                     (None, 1) => "erase",

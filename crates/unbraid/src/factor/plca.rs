@@ -18,8 +18,8 @@ pub(crate) struct Plca<'a> {
     weights: &'a [Factor],
     /// All have equally many components, and each basis sums to 1.
     pub sources: Vec<Factors>,
-    /// The sources whose bases stay as they are.
-    pub fixed: Vec<usize>,
+    /// For each source, how many of its first bases stay as they are.
+    fixed: Vec<usize>,
 }
 
 impl<'a> Plca<'a> {
@@ -29,7 +29,24 @@ impl<'a> Plca<'a> {
             bases: starts::random_bases(data.len, components, random),
             activations: starts::random_factor(data.rank, components, random),
         };
-        Self { data, weights, sources: weights.iter().map(start).collect(), fixed: Vec::new() }
+        Self { data, weights, sources: weights.iter().map(start).collect(), fixed: vec![0; weights.len()] }
+    }
+
+    /// Fits so many `spectra` to frames in which a source alone sounds, and fixes its first `count` bases at those, in turn.
+    pub fn train(
+        &mut self,
+        source: usize,
+        frames: &[usize],
+        [spectra, count]: [usize; 2],
+        iterations: usize,
+        random: &mut Random,
+    ) {
+        let (solo, weights) = (self.data.select(frames), [Factor::column(&vec![1.0; self.data.len], frames.len())]);
+        let mut training = Plca::new(&solo, &weights, spectra, random);
+        (0..iterations).for_each(|_| training.step());
+        let trained = training.sources[0].bases.select(&Vec::from_iter((0..count).map(|k| k % spectra)));
+        let bases = &mut self.sources[source].bases;
+        (*bases, self.fixed[source]) = (trained.beside(&bases.select(&Vec::from_iter(count..bases.rank))), count);
     }
 
     /// With `Z = sum_s M_s (B_s H_s)` and `R_s = M_s V / Z`, and the old factors on the right:
@@ -38,7 +55,8 @@ impl<'a> Plca<'a> {
     /// It cannot raise `sum V ln(V / Z) - V + sum_s B_s H_s`.
     pub fn step(&mut self) {
         let (count, rank) = (self.sources.len(), self.sources[0].bases.rank);
-        let (mut runs, length) = (Vec::from_iter(0..self.data.len.div_ceil(LANES)), self.sources[0].activations.lanes.len());
+        let (mut runs, length) =
+            (Vec::from_iter(0..self.data.len.div_ceil(LANES)), self.sources[0].activations.lanes.len());
         let mut for_bases = vec![vec![[Lanes::default(); 2]; count * rank]; runs.len()];
         let scratch = || vec![[Lanes::default(); LANES]; count];
         let visit = |terms: &mut Vec<_>, run: &mut usize, for_bases: &mut Vec<_>, sums: &mut [Lanes]| {
@@ -50,13 +68,12 @@ impl<'a> Plca<'a> {
 
         for (s, Factors { bases, activations }) in self.sources.iter_mut().enumerate() {
             vectorised!(simd => scale(simd, &mut activations.lanes, &for_activations.as_chunks().0[s * length..]));
-            if !self.fixed.contains(&s) {
-                for (run, sums) in bases.lanes.chunks_exact_mut(rank).zip(&for_bases) {
-                    vectorised!(simd => scale(simd, run, &sums[s * rank..]));
-                }
-                let gains = Vec::from_iter(bases.totals().iter().map(|total| total.recip() as f32));
-                bases.map(|b, k| (b * gains[k]).max(rule::FLOOR));
+            let fixed = self.fixed[s];
+            for (run, sums) in bases.lanes.chunks_exact_mut(rank).zip(&for_bases) {
+                vectorised!(simd => scale(simd, &mut run[fixed..], &sums[s * rank + fixed..]));
             }
+            let gains = Vec::from_iter(bases.totals().iter().map(|total| total.recip() as f32));
+            bases.map(|b, k| (b * gains[k]).max(rule::FLOOR));
         }
     }
 
@@ -76,12 +93,22 @@ impl<'a> Plca<'a> {
             let mut ratios = [Lanes::splat(OFFSET); LANES];
             for ((source, weights), terms) in self.sources.iter().zip(self.weights).zip(&mut *terms) {
                 let (bases, activations) = (source.bases.run(run), source.activations.run(j));
-                sums::model(simd, bases, activations, &mut terms[..data.len()], #[inline(always)] |y| y);
+                sums::model(
+                    simd,
+                    bases,
+                    activations,
+                    &mut terms[..data.len()],
+                    #[inline(always)]
+                    |y| y,
+                );
                 for ((z, y), m) in ratios.iter_mut().zip(&*terms).zip(&weights.run(run)[j * LANES..]) {
                     z.add_product(y.load(simd), m.load(simd));
                 }
             }
-            ratios.iter_mut().zip(data).for_each(#[inline(always)] |(z, v)| z.store(v.load(simd) / z.load(simd)));
+            ratios.iter_mut().zip(data).for_each(
+                #[inline(always)]
+                |(z, v)| z.store(v.load(simd) / z.load(simd)),
+            );
             for (s, (source, terms)) in self.sources.iter().zip(&mut *terms).enumerate() {
                 for ((r, ratio), m) in terms.iter_mut().zip(&ratios).zip(&self.weights[s].run(run)[j * LANES..]) {
                     r.store(ratio.load(simd) * m.load(simd));
@@ -135,7 +162,7 @@ mod tests {
         for (bins, frames, sources, rank) in [(1, 1, 2, 1), (37, 50, 3, 5), (64, 16, 2, 25)] {
             let (data, weights) = problem(bins, frames, sources);
             let mut plca = Plca::new(&data, &weights, rank, &mut Random::new(0));
-            plca.fixed = vec![1];
+            plca.fixed[1] = rank;
             let (ratio, before) = (data.to_array::<f64>() / weighted(&plca), plca.sources.clone());
             plca.step();
             for (s, (old, new)) in before.iter().zip(&plca.sources).enumerate() {

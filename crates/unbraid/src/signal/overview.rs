@@ -25,7 +25,13 @@ pub struct Overview {
 impl Overview {
     /// Cuts some seconds into columns, and analyses each with a window of so many milliseconds. It shows one channel, or
     /// else all.
-    pub fn new(input: &dyn Input, channel: Option<usize>, time: Range<f64>, columns: usize, window: f64) -> Result<Self> {
+    pub fn new(
+        input: &dyn Input,
+        channel: Option<usize>,
+        time: Range<f64>,
+        columns: usize,
+        window: f64,
+    ) -> Result<Self> {
         let shape = input.shape();
         Error::check_range("the window in milliseconds", window, 0.1, 1000.0)?;
         Error::check_range("the start of a picture", time.start, -1e9, time.end)?;
@@ -40,7 +46,14 @@ impl Overview {
         let (fft, gain) = (&stft.forward, 4.0 / size as f32 / ((frames * channels.len()) as f32).sqrt());
 
         let mut magnitudes = Array2::zeros((columns, stft.bins()));
-        let buffers = || (Array2::zeros((shape.channels, length)), fft.make_input_vec(), fft.make_output_vec(), fft.make_scratch_vec());
+        let buffers = || {
+            (
+                Array2::zeros((shape.channels, length)),
+                fft.make_input_vec(),
+                fft.make_output_vec(),
+                fft.make_scratch_vec(),
+            )
+        };
         let rows = magnitudes.as_slice_mut().expect("it is new").par_chunks_mut(stft.bins()).enumerate();
         rows.with_min_len(16).try_for_each_init(buffers, |(samples, frame, spectrum, scratch), (column, row)| {
             let centre = time.start * rate + (column as f64 + 0.5) * step;
@@ -79,7 +92,8 @@ impl Overview {
             let spectrum = spectrum.to_slice().expect("rows are contiguous");
             for (pixel, (below, share, within)) in pixels.into_iter().zip(&places) {
                 let between = spectrum[*below] + share * (spectrum[below + 1] - spectrum[*below]);
-                *pixel = spectrum[within.clone()].iter().fold(between, |most, &bin| if bin > most { bin } else { most });
+                *pixel =
+                    spectrum[within.clone()].iter().fold(between, |most, &bin| if bin > most { bin } else { most });
             }
         });
         pixels

@@ -9,7 +9,7 @@ use crate::factor::plca::OFFSET;
 use crate::factor::{Factor, cells};
 
 /// A barred source keeps this weight, so that a cell from which all are barred is still shared out.
-const BARRED: f32 = 1e-6;
+pub(super) const BARRED: f32 = 1e-6;
 
 /// Each plane has a row for each band, and a column for each frame.
 pub(super) struct Cells<'a> {
@@ -29,12 +29,17 @@ impl<'a> Cells<'a> {
         let gain = magnitudes.sum.len() as f32 / sum.total().max(1e-15);
         let sound = cells!(|sum| sum.mul_add(gain, OFFSET));
         let side = magnitudes.side.as_ref().map(|side| Factor::from_frames(side.view()));
-        let planes = |layers: &Array3<f32>| layers.outer_iter().map(|layer: ArrayView2<f32>| Factor::from_frames(layer)).collect::<Vec<_>>();
+        let planes = |layers: &Array3<f32>| {
+            layers.outer_iter().map(|layer: ArrayView2<f32>| Factor::from_frames(layer)).collect::<Vec<_>>()
+        };
         Self {
             balance: side.map(|side| cells!(|side, sound| side * gain / sound)),
             sound,
             paint: planes(&layers.paint),
-            allowed: planes(&layers.barred).into_iter().map(|barred| cells!(|barred| (-barred + 1.0).max(BARRED))).collect(),
+            allowed: planes(&layers.barred)
+                .into_iter()
+                .map(|barred| cells!(|barred| (-barred + 1.0).max(BARRED)))
+                .collect(),
             layers,
         }
     }

@@ -34,7 +34,13 @@ pub(super) fn resolved(painting: &Painting, images: &Images, context: &Context) 
 }
 
 /// The swaps that make a source the one that pauses at a time, after the earlier marks.
-fn swaps_for(source: usize, time: &Range<f64>, earlier: &[Mark], images: &Images, context: &Context) -> Result<Vec<Mark>> {
+fn swaps_for(
+    source: usize,
+    time: &Range<f64>,
+    earlier: &[Mark],
+    images: &Images,
+    context: &Context,
+) -> Result<Vec<Mark>> {
     let layout = &images.sources[0].layout;
     let frames = layout.grid(&layout.seconds).frames(time);
     if frames.is_empty() {
@@ -47,11 +53,18 @@ fn swaps_for(source: usize, time: &Range<f64>, earlier: &[Mark], images: &Images
     let mut levels = Array2::<f32>::zeros((layout.hertz.len(), images.sources.len()));
     places.indexed_iter().for_each(|((s, t, f), &image)| levels[(f, s)] += magnitudes[(image.into(), t, f)]);
     let pausing = |f: usize| {
-        let near: Array1<f32> = levels.slice(s![f.saturating_sub(AROUND)..levels.nrows().min(f + AROUND + 1), ..]).sum_axis(Axis(0));
+        let near: Array1<f32> =
+            levels.slice(s![f.saturating_sub(AROUND)..levels.nrows().min(f + AROUND + 1), ..]).sum_axis(Axis(0));
         let quietest = (0..near.len()).min_by(|&a, &b| near[a].total_cmp(&near[b])).expect("there are sources");
         (f, if near[quietest] < QUIETER * near[source] { quietest } else { source })
     };
-    let edge = |f: usize| if f == 0 { 0.0 } else { layout.hertz.get(f).map_or(f64::INFINITY, |hertz| (hertz + layout.hertz[f - 1]) / 2.0) };
+    let edge = |f: usize| {
+        if f == 0 {
+            0.0
+        } else {
+            layout.hertz.get(f).map_or(f64::INFINITY, |hertz| (hertz + layout.hertz[f - 1]) / 2.0)
+        }
+    };
     let pausing: Vec<(usize, usize)> = (0..levels.nrows()).map(pausing).collect();
     let swap = |run: &[(usize, usize)]| Mark::Swap {
         sources: [source, run[0].1],
@@ -100,7 +113,8 @@ impl Corrections {
             let [mut painted, mut taken, mut open, mut spilt] = [0.0; 4];
             for (s, gain) in outputs.iter().enumerate() {
                 let (paint, allowed) = (paint[(s, t, f)], 1.000_001 - barred[(s, t, f)]);
-                [painted, taken, open, spilt] = [painted + paint, taken + paint * gain, open + allowed, spilt + allowed * gain];
+                [painted, taken, open, spilt] =
+                    [painted + paint, taken + paint * gain, open + allowed, spilt + allowed * gain];
             }
             for s in 0..sources {
                 let unpainted = outputs[s] + barred[(s, t, f)] * (spilt / open - outputs[s]);

@@ -44,10 +44,17 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(mixture: Arc<Spectra<'a>>, images: Option<Arc<Images<'a>>>, painting: Painting, before: Option<&Self>) -> Self {
+    pub(super) fn new(
+        mixture: Arc<Spectra<'a>>,
+        images: Option<Arc<Images<'a>>>,
+        painting: Painting,
+        before: Option<&Self>,
+    ) -> Self {
         let before = before.filter(|before| {
             let has_same_images = before.images.as_ref().map(Arc::as_ptr) == images.as_ref().map(Arc::as_ptr);
-            Arc::ptr_eq(&before.mixture, &mixture) && has_same_images && before.painting.sources.len() == painting.sources.len()
+            Arc::ptr_eq(&before.mixture, &mixture)
+                && has_same_images
+                && before.painting.sources.len() == painting.sources.len()
         });
         let block = |(index, task): (usize, Task)| {
             let is_blank = painting.method == PaintMethod::Auto && task.painting.marks.is_empty();
@@ -150,7 +157,10 @@ impl<'a> Draft<'a> {
         let (times, sources) = (self.layout().times_in(&task.slots), images.sources.len());
         let corrections = Corrections::new(&task.painting, self.layout().grid(&times));
         let magnitudes = corrections::magnitudes(images, &task.slots, context)?;
-        let (total, mut others) = (magnitudes.sum_axis(Axis(0)) + 1e-20, Array3::zeros((sources - 1, times.len(), self.layout().hertz.len())));
+        let (total, mut others) = (
+            magnitudes.sum_axis(Axis(0)) + 1e-20,
+            Array3::zeros((sources - 1, times.len(), self.layout().hertz.len())),
+        );
         for (source, mut share) in (1..).zip(others.outer_iter_mut()) {
             let gains = corrections.gains(&Vec::from_iter((0..sources).map(|s| f32::from(s == source))));
             share.assign(&((gains * &magnitudes).sum_axis(Axis(0)) / &total));
@@ -184,7 +194,8 @@ impl<'a> Draft<'a> {
     /// # Panics
     /// If there is no such source.
     pub fn shares(&self, source: usize, grid: Grid) -> Array2<f32> {
-        let (layout, mut weights) = (self.layout(), vec![if source == 0 { -1.0 } else { 0.0 }; self.painting.sources.len()]);
+        let (layout, mut weights) =
+            (self.layout(), vec![if source == 0 { -1.0 } else { 0.0 }; self.painting.sources.len()]);
         weights[source] = 1.0;
         // A cell that is longer than a frame shows the mean of a few, and a shorter one lies between two.
         let (step, last) = (layout.seconds[1], layout.seconds.len() - 1);
@@ -196,8 +207,11 @@ impl<'a> Draft<'a> {
                 _ => (time + grid.step * ((tap as f64 + 0.5) / taps as f64 - 0.5)) / step + 0.5,
             };
             let frames: Vec<usize> = grid.times.iter().map(|time| last.min(place(time) as usize)).collect();
-            for ((mut sum, row), time) in mean.rows_mut().into_iter().zip(self.weighted(&frames, &weights).rows()).zip(grid.times) {
-                let weight = if taps == 2 { (tap as f64 - 1.0 + (time / step).fract()).abs() } else { 1.0 / taps as f64 };
+            for ((mut sum, row), time) in
+                mean.rows_mut().into_iter().zip(self.weighted(&frames, &weights).rows()).zip(grid.times)
+            {
+                let weight =
+                    if taps == 2 { (tap as f64 - 1.0 + (time / step).fract()).abs() } else { 1.0 / taps as f64 };
                 sum.scaled_add(weight as f32, &row);
             }
         }

@@ -115,6 +115,7 @@ impl Grid<'_> {
 /// The centres in a range, which is first widened to `least`.
 fn within(centres: &[f64], range: &Range<f64>, least: f64) -> Range<usize> {
     let more = (least - (range.end - range.start)).max(0.0) / 2.0;
-    let [start, end] = [range.start - more, range.end + more].map(|edge| centres.partition_point(|&centre| centre < edge));
+    let [start, end] =
+        [range.start - more, range.end + more].map(|edge| centres.partition_point(|&centre| centre < edge));
     start..end
 }

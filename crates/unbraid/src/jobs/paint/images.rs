@@ -87,9 +87,9 @@ fn guided(audio: &Audio, recipe: &Recipe, context: &Context) -> Result<Vec<Vec<V
         Mark::Silent { source, time } => Some(grid.frames(&inside(time, 2.0 * step)))
             .filter(|frames| !frames.is_empty())
             .map(|frames| Hint::Silent { source: *source, frames }),
-        Mark::Swap { sources, frequency, .. } => {
-            Some(grid.bands(frequency)).filter(|bins| !bins.is_empty()).map(|bins| Hint::Swap { sources: *sources, bins })
-        }
+        Mark::Swap { sources, frequency, .. } => Some(grid.bands(frequency))
+            .filter(|bins| !bins.is_empty())
+            .map(|bins| Hint::Swap { sources: *sources, bins }),
         _ => None,
     };
     let (silences, swaps): (Vec<_>, Vec<_>) =
@@ -99,8 +99,15 @@ fn guided(audio: &Audio, recipe: &Recipe, context: &Context) -> Result<Vec<Vec<V
     let mut fit = Ilrma { start, ..Ilrma::default() }.fit(x.view(), &given, context)?;
     // One at a time, since each corrects what the user saw after the one before.
     for swap in swaps.chunks(1) {
-        let (demixing, bases) = (fit.demixing.as_ref().map(|part| part.view()), fit.bases.as_ref().map(|part| part.view()));
-        let given = Given { demixing, bases, activations: fit.activations.as_ref().map(|part| part.view()), hints: swap, ..given };
+        let (demixing, bases) =
+            (fit.demixing.as_ref().map(|part| part.view()), fit.bases.as_ref().map(|part| part.view()));
+        let given = Given {
+            demixing,
+            bases,
+            activations: fit.activations.as_ref().map(|part| part.view()),
+            hints: swap,
+            ..given
+        };
         fit = Ilrma { iterations: RESUMED, ..Ilrma::default() }.fit(x.view(), &given, context)?;
     }
     (1..recipe.sources).map(|source| image(&x, &fit, source, &stft, audio.len(), excerpt.level)).collect()

@@ -22,7 +22,8 @@ pub struct Layers {
 impl Layers {
     /// Composites marks in their order. They must name only so many sources.
     pub fn new(marks: &[Mark], sources: usize, grid: Grid) -> Self {
-        let [mut paint, mut barred] = [(); 2].map(|()| Array3::zeros((sources, grid.times.len(), grid.frequencies.len())));
+        let [mut paint, mut barred] =
+            [(); 2].map(|()| Array3::zeros((sources, grid.times.len(), grid.frequencies.len())));
         let times: Vec<_> = marks.iter().map(Mark::time).collect();
         let strips = paint.axis_chunks_iter_mut(Axis(1), STRIP).zip(barred.axis_chunks_iter_mut(Axis(1), STRIP));
         strips.zip(grid.times.chunks(STRIP)).collect::<Vec<_>>().into_par_iter().for_each(|((paint, barred), own)| {
@@ -42,11 +43,13 @@ impl Layers {
         self.paint.index_axis(Axis(0), source).rows().into_iter().map(|frame| frame.sum() > 0.1).collect()
     }
 
-    /// Whether each frame lies in a solo of the source.
-    pub(super) fn is_alone(&self, source: usize) -> Vec<bool> {
+    /// The frames that lie in a solo of the source.
+    pub(super) fn solo(&self, source: usize) -> Vec<usize> {
         let (sources, frames, bands) = self.paint.dim();
         let fills = |layer: &Array3<f32>, s: usize, t: usize| layer.slice(s![s, t, ..]).sum() > 0.9 * bands as f32;
-        (0..frames).map(|t| (0..sources).all(|s| fills(if s == source { &self.paint } else { &self.barred }, s, t))).collect()
+        (0..frames)
+            .filter(|&t| (0..sources).all(|s| fills(if s == source { &self.paint } else { &self.barred }, s, t)))
+            .collect()
     }
 }
 

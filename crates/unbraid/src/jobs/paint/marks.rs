@@ -124,7 +124,8 @@ impl Painting {
     pub fn check_for(&self, seconds: f64) -> Result<()> {
         self.check()?;
         let Some(index) = self.marks.iter().position(|mark| mark.time().start > seconds) else { return Ok(()) };
-        let has_points = matches!(&self.marks[index], Mark::Paint { region, .. } if !matches!(region, Region::Box { .. }));
+        let has_points =
+            matches!(&self.marks[index], Mark::Paint { region, .. } if !matches!(region, Region::Box { .. }));
         let problem = format!("must begin within the recording, which lasts {seconds:.3} s");
         Err(Error::Mark { index, field: if has_points { "points" } else { "time" }, problem })
     }

@@ -60,7 +60,13 @@ impl<'a> Canvas<'a> {
     }
 
     /// [`paint`] into a sink. With a gain for each source, it writes only their remix.
-    pub fn render(input: &dyn Input, painting: &Painting, gains: Option<&[f32]>, sink: &mut dyn Sink, context: &Context) -> Result<()> {
+    pub fn render(
+        input: &dyn Input,
+        painting: &Painting,
+        gains: Option<&[f32]>,
+        sink: &mut dyn Sink,
+        context: &Context,
+    ) -> Result<()> {
         Canvas::check(input.shape(), painting)?;
         let begun = if painting.method.is_spatial() { 0.7 } else { 0.02 };
         let canvas = Canvas::new(Arc::new(input), &context.within(0.0..0.02))?;
@@ -82,7 +88,10 @@ impl<'a> Canvas<'a> {
         // The published method holds some ten planes of all bins for each source, and the default one plane of bands.
         let (sources, rate) = (painting.sources.len() as f64, f64::from(shape.rate));
         let bands = 450.0 * 4000.0 / painting.window() / rate;
-        check_memory(shape, if painting.method == PaintMethod::Plca { 80.0 * sources } else { 4.0 * bands * (2.0 * sources + 2.0) })
+        check_memory(
+            shape,
+            if painting.method == PaintMethod::Plca { 80.0 * sources } else { 4.0 * bands * (2.0 * sources + 2.0) },
+        )
     }
 
     /// Begins the work on a painting, and takes over all that still holds from the draft `before`. A method for several

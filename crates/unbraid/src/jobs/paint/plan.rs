@@ -29,9 +29,11 @@ pub(super) struct Task {
 
 pub(super) fn tasks(painting: &Painting, layout: &Layout) -> Vec<Task> {
     let longest = if painting.method == PaintMethod::Plca { layout.slots().max(BLOCK) } else { BLOCK };
-    let (blocks, times) = (Blocks::new(layout.slots(), longest, 1), Vec::from_iter(painting.marks.iter().map(Mark::time)));
+    let (blocks, times) =
+        (Blocks::new(layout.slots(), longest, 1), Vec::from_iter(painting.marks.iter().map(Mark::time)));
     let touching = |slots: &[usize]| -> Vec<Mark> {
-        let spans: Vec<_> = slots.chunk_by(|a, b| a + 1 == *b).map(|run| layout.time_of(run[0]..run[0] + run.len())).collect();
+        let spans: Vec<_> =
+            slots.chunk_by(|a, b| a + 1 == *b).map(|run| layout.time_of(run[0]..run[0] + run.len())).collect();
         let touches = |time: &Range<f64>| spans.iter().any(|span| time.start <= span.end && span.start <= time.end);
         painting.marks.iter().zip(&times).filter(|(_, time)| touches(time)).map(|(mark, _)| mark.clone()).collect()
     };
@@ -42,7 +44,7 @@ pub(super) fn tasks(painting: &Painting, layout: &Layout) -> Vec<Task> {
             return vec![false; 2 * sources];
         }
         let layers = Layers::new(&marks, sources, layout.grid(&layout.times_in(&[slot])));
-        (0..sources).flat_map(|s| [layers.is_painted(s), layers.is_alone(s)].map(|frames| frames.contains(&true))).collect()
+        (0..sources).flat_map(|s| [layers.is_painted(s).contains(&true), !layers.solo(s).is_empty()]).collect()
     };
     let needs_anchors = painting.method == PaintMethod::Auto && blocks.count() > 1;
     let kinds: Vec<_> = (0..if needs_anchors { layout.slots() } else { 0 }).into_par_iter().map(kinds_in).collect();

@@ -16,21 +16,16 @@ pub(super) const ITERATIONS: usize = 50;
 pub(super) fn fit(cells: &Cells, strength: f32, iterations: usize, context: &Context) -> Result<Vec<Factor>> {
     let firmness: Vec<Factor> = cells.paint.iter().map(|a| cells!(|a| a * a * a * (3.0 * strength))).collect();
     let most = largest(&firmness);
-    let weight = |(own, allowed): (&Factor, &Factor)| cells!(|own, most, allowed| exp((own - most).max(-10.0)) * allowed);
-    let (weights, random): (Vec<_>, _) = (firmness.iter().zip(&cells.allowed).map(weight).collect(), &mut Random::new(0));
-    let run = |plca: &mut Plca| (0..iterations).try_for_each(|_| context.check().map(|()| plca.step()));
+    let weight =
+        |(own, allowed): (&Factor, &Factor)| cells!(|own, most, allowed| exp((own - most).max(-10.0)) * allowed);
+    let (weights, random): (Vec<_>, _) =
+        (firmness.iter().zip(&cells.allowed).map(weight).collect(), &mut Random::new(0));
     let mut plca = Plca::new(&cells.sound, &weights, COMPONENTS, random);
-    for source in 0..weights.len() {
-        let is_alone = cells.layers.is_alone(source);
-        let frames: Vec<usize> = (0..is_alone.len()).filter(|&t| is_alone[t]).collect();
+    for (source, frames) in (0..weights.len()).map(|source| cells.layers.solo(source)).enumerate() {
         if !frames.is_empty() {
-            let (solo, weights) = (cells.sound.select(&frames), [weights[source].select(&frames)]);
-            let mut training = Plca::new(&solo, &weights, COMPONENTS, random);
-            run(&mut training)?;
-            plca.sources[source].bases = training.sources.swap_remove(0).bases;
-            plca.fixed.push(source);
+            plca.train(source, &frames, [COMPONENTS; 2], iterations, random);
         }
     }
-    run(&mut plca)?;
+    (0..iterations).try_for_each(|_| context.check().map(|()| plca.step()))?;
     Ok(cells.shares(plca.models()))
 }

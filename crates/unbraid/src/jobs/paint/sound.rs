@@ -18,7 +18,12 @@ impl Draft<'_> {
     pub fn remix(&self, samples: Range<usize>, gains: &[f32]) -> Result<Array2<f32>> {
         Error::check_equal("gains", self.painting.sources.len(), gains.len())?;
         gains.iter().try_for_each(|&gain| Error::check_range("a gain", gain.into(), 0.0, 100.0))?;
-        Error::check_range("the last sample", samples.end as f64, samples.start as f64 + 1.0, self.layout().shape.samples as f64)?;
+        Error::check_range(
+            "the last sample",
+            samples.end as f64,
+            samples.start as f64 + 1.0,
+            self.layout().shape.samples as f64,
+        )?;
         // Only what differs from the first source goes through the transform.
         let differences = gains.iter().map(|gain| gain - gains[0]).collect();
         let mut sound = self.parts(&samples, &[differences])?.swap_remove(0);
@@ -42,14 +47,17 @@ impl Draft<'_> {
             stage.advance()?;
             gains.map_or_else(|| self.stems(samples.clone()), |gains| Ok(vec![self.remix(samples.clone(), gains)?]))
         };
-        let take = |parts: Vec<Array2<f32>>| parts.iter().enumerate().try_for_each(|(output, part)| sink.write(output, part.view()));
+        let take = |parts: Vec<Array2<f32>>| {
+            parts.iter().enumerate().try_for_each(|(output, part)| sink.write(output, part.view()))
+        };
         context.install(|| in_order(shape.samples.div_ceil(size), piece, take))
     }
 
     /// The first is what the others leave.
     fn stems(&self, samples: Range<usize>) -> Result<Vec<Array2<f32>>> {
         let sources = self.painting.sources.len();
-        let alone: Vec<Vec<f32>> = (1..sources).map(|own| (0..sources).map(|s| f32::from(s == own)).collect()).collect();
+        let alone: Vec<Vec<f32>> =
+            (1..sources).map(|own| (0..sources).map(|s| f32::from(s == own)).collect()).collect();
         let mut parts = self.parts(&samples, &alone)?;
         let whole = self.mixture.recording.input.read(samples)?.into_samples();
         parts.insert(0, parts.iter().fold(whole, |left, part| left - part));
@@ -70,7 +78,8 @@ impl Draft<'_> {
         };
         let mut parts = vec![Array2::zeros((layout.shape.channels, samples.len())); gains.len()];
         for (index, spectra) in spectra.iter().enumerate() {
-            let heard: Vec<usize> = (0..gains.len()).filter(|&part| masks[part][index].iter().any(|gain| *gain != 0.0)).collect();
+            let heard: Vec<usize> =
+                (0..gains.len()).filter(|&part| masks[part][index].iter().any(|gain| *gain != 0.0)).collect();
             if !heard.is_empty() {
                 let tiles = layout.analyse(&spectra.recording, frames.clone())?;
                 for (&part, tiles) in heard.iter().zip(std::iter::repeat_n(tiles, heard.len())) {

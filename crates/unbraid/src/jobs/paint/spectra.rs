@@ -43,7 +43,8 @@ impl<'a> Recording<'a> {
     fn read(&self, start: i64, length: usize) -> Result<Vec<Vec<f32>>> {
         let mut block = Array2::zeros((self.means.len(), length));
         self.input.fill_padded(start, block.view_mut())?;
-        let [from, to] = [0, self.input.shape().samples as i64].map(|edge| (edge - start).clamp(0, length as i64) as usize);
+        let [from, to] =
+            [0, self.input.shape().samples as i64].map(|edge| (edge - start).clamp(0, length as i64) as usize);
         let gain = if self.level > 0.0 { self.level.recip() } else { 0.0 };
         let centred = |(row, mean): (ndarray::ArrayView1<f32>, &f64)| {
             let mut row = row.to_vec();
@@ -71,7 +72,8 @@ impl Layout {
         let stft = quarter_hop(window, shape.rate)?;
         let bands = if is_pooled { Bands::new(stft.bins()) } else { Bands::single(stft.bins()) };
         let hertz = bands.centres.iter().map(|centre| centre * stft.spacing(shape.rate)).collect();
-        let seconds = (0..stft.frames(shape.samples)).map(|t| (t * stft.hop()) as f64 / f64::from(shape.rate)).collect();
+        let seconds =
+            (0..stft.frames(shape.samples)).map(|t| (t * stft.hop()) as f64 / f64::from(shape.rate)).collect();
         Ok(Self { shape, stft, bands, hertz, seconds })
     }
 
@@ -101,7 +103,8 @@ impl Layout {
     /// The frames that some samples are made of.
     pub fn frames_around(&self, samples: &Range<usize>) -> Range<usize> {
         let hop = self.stft.hop();
-        (samples.start / hop).saturating_sub(MARGIN / 2)..self.seconds.len().min(samples.end.div_ceil(hop) + MARGIN / 2 + 1)
+        (samples.start / hop).saturating_sub(MARGIN / 2)
+            ..self.seconds.len().min(samples.end.div_ceil(hop) + MARGIN / 2 + 1)
     }
 
     /// The spectrogram of some frames.
@@ -113,7 +116,8 @@ impl Layout {
     /// The samples that some frames need, and the frames' places in them.
     fn samples_for(&self, recording: &Recording, frames: Range<usize>) -> Result<(Vec<Vec<f32>>, Vec<usize>)> {
         let (hop, before) = (self.stft.hop(), MARGIN / 2);
-        let channels = recording.read((frames.start as i64 - before as i64) * hop as i64, (frames.len() + MARGIN) * hop)?;
+        let channels =
+            recording.read((frames.start as i64 - before as i64) * hop as i64, (frames.len() + MARGIN) * hop)?;
         Ok((channels, (before..before + frames.len()).collect()))
     }
 
@@ -167,7 +171,8 @@ impl<'a> Spectra<'a> {
     /// Those of the listed slots, end to end.
     pub fn gather(&self, slots: &[usize], context: &Context) -> Result<Magnitudes> {
         let slots: Vec<_> = slots.par_iter().map(|&slot| self.slot(slot, context)).collect::<Result<_>>()?;
-        let joined = |parts: Vec<ArrayView2<f32>>| ndarray::concatenate(Axis(0), &parts).expect("they have the same bands");
+        let joined =
+            |parts: Vec<ArrayView2<f32>>| ndarray::concatenate(Axis(0), &parts).expect("they have the same bands");
         let sides: Option<Vec<_>> = slots.iter().map(|slot| slot.side.as_ref().map(|part| part.view())).collect();
         Ok(Magnitudes { sum: joined(slots.iter().map(|slot| slot.sum.view()).collect()), side: sides.map(joined) })
     }

@@ -11,7 +11,7 @@ use super::blend::{self, Blend};
 use super::{Scale, Sources, mask, pauses};
 use crate::context::Stage;
 use crate::random::Random;
-use crate::signal::{sum_over};
+use crate::signal::sum_over;
 use crate::spatial::{Band, Demixer, Directions, Guided, LowRank, PerBin, align, images, spare};
 use crate::{Result, Stft, Update, pairing};
 
