@@ -2,6 +2,7 @@
 
 mod batch;
 mod debleed;
+mod edit;
 mod extract;
 mod info;
 mod learn;
@@ -27,7 +28,7 @@ use crate::terminal::{explain, tell};
 #[derive(Parser)]
 #[command(name = "unbraid", version, max_term_width = 100)]
 #[command(
-    after_help = "Start with:\n  unbraid separate meeting.wav\n  unbraid debleed ana.wav ben.wav\n  unbraid extract duet.wav --like oboe.wav\n  unbraid notes tune.wav"
+    after_help = "Start with:\n  unbraid separate meeting.wav\n  unbraid debleed ana.wav ben.wav\n  unbraid extract duet.wav --like oboe.wav\n  unbraid edit interview.wav\n  unbraid notes tune.wav"
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -40,6 +41,7 @@ enum Command {
     Debleed(debleed::Arguments),
     Extract(extract::Arguments),
     Learn(learn::Arguments),
+    Edit(edit::Arguments),
     Render(render::Arguments),
     Notes(notes::Arguments),
     Stream(stream::Arguments),
@@ -72,6 +74,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command::Separate(arguments)) => ("separate", separate::run(&arguments)),
         Ok(Command::Extract(arguments)) => ("extract", extract::run(&arguments)),
         Ok(Command::Learn(arguments)) => ("learn", learn::run(&arguments)),
+        Ok(Command::Edit(arguments)) => ("edit", edit::run(&arguments)),
         Ok(Command::Render(arguments)) => ("render", render::run(&arguments)),
         Ok(Command::Notes(arguments)) => ("notes", notes::run(&arguments)),
         Ok(Command::Score(arguments)) => ("score", score::run(&arguments)),

@@ -24,9 +24,7 @@ pub struct Files {
     #[arg(short, long, value_name = "DIR", default_value = "separated")]
     pub output: PathBuf,
     /// How to store audio: 32-bit float WAV, or 24-bit or 16-bit WAV or FLAC [default: float]
-    #[arg(long, value_parser = one_of(&[
-        ("float", Format::Float), ("wav24", Format::Wav24), ("wav16", Format::Wav16), ("flac", Format::Flac24), ("flac16", Format::Flac16),
-    ]))]
+    #[arg(long, value_parser = one_of(&Format::NAMES))]
     pub format: Option<Format>,
     /// Replace output files that already exist
     #[arg(short, long)]

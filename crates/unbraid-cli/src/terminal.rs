@@ -51,19 +51,7 @@ impl Terminal {
         let bar = if options.quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
         let bar = bar.with_message("reading").with_style(style).with_finish(ProgressFinish::AndClear);
 
-        let interrupted = Arc::new(AtomicBool::new(false));
-        let flag = interrupted.clone();
-        ctrlc::set_handler(move || {
-            // A second Ctrl-C does not wait for the work to stop.
-            if flag.swap(true, Relaxed) {
-                std::process::exit(130);
-            }
-        })?;
-
-        let mut context = Context::default().with_cancel(interrupted);
-        if let Some(threads) = options.threads {
-            context = context.with_threads(threads).map_err(Usage::from)?;
-        }
+        let mut context = interruptible(options.threads)?;
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
             let bar = bar.clone();
@@ -138,10 +126,7 @@ impl Terminal {
     }
 
     fn print(&self, text: &str) -> Result<()> {
-        match self.bar.suspend(|| std::io::stdout().write_all(text.as_bytes())) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(()),
-        }
+        self.bar.suspend(|| print(text))
     }
 }
 
@@ -161,6 +146,29 @@ pub struct Share {
 impl Drop for Share {
     fn drop(&mut self) {
         self.bar.inc(STEPS.saturating_sub(self.done.load(Relaxed)));
+    }
+}
+
+/// A context that Ctrl-C cancels.
+pub fn interruptible(threads: Option<NonZeroUsize>) -> Result<Context> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    let flag = interrupted.clone();
+    ctrlc::set_handler(move || {
+        // A second Ctrl-C does not wait for the work to stop.
+        if flag.swap(true, Relaxed) {
+            std::process::exit(130);
+        }
+    })?;
+
+    let context = Context::default().with_cancel(interrupted);
+    Ok(threads.into_iter().try_fold(context, Context::with_threads).map_err(Usage::from)?)
+}
+
+/// Prints to standard output, unless its reader has gone.
+pub fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
     }
 }
 

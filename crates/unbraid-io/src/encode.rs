@@ -33,6 +33,15 @@ pub enum Format {
 }
 
 impl Format {
+    /// What users call each.
+    pub const NAMES: [(&str, Self); 5] = [
+        ("float", Self::Float),
+        ("wav24", Self::Wav24),
+        ("wav16", Self::Wav16),
+        ("flac", Self::Flac24),
+        ("flac16", Self::Flac16),
+    ];
+
     /// The file name for a stem, such as `talk.flac`.
     pub fn file_name(self, stem: &str) -> String {
         format!("{stem}.{}", if self.is_flac() { "flac" } else { "wav" })

@@ -17,6 +17,8 @@ const PAINTED_IF_BARE: f32 = 0.1;
 const BARE: f32 = 0.2;
 const UNHEARD: f32 = 0.3;
 const FAR: f32 = 0.1;
+/// A steady guest has this advantage instead, or the host's free bases would learn its spectrum too.
+const STEADY: f32 = 0.3;
 /// A host with this share of a guest's paint is half bare.
 const LITTLE: f32 = 0.2;
 /// The weight of texture's log-probability. Under paint it is half that.
@@ -47,8 +49,10 @@ impl Evidence {
         let penalty = |(own, guest): (&Factor, &Option<&Presence>)| match guest {
             None => cells!(|own, most| (most - own) * (strength * (PAINTED + bare * (PAINTED_IF_BARE - PAINTED)))),
             Some(guest) => {
-                let (mut strange, doubt) = (unheard.clone(), f32::from(guest.training != Training::Steady));
-                strange.map(|unheard, t| doubt * (BARE * bare + UNHEARD * unheard + FAR * guest.far[t]));
+                let (mut strange, is_steady) = (unheard.clone(), guest.training == Training::Steady);
+                strange.map(
+                    |unheard, t| if is_steady { -STEADY } else { BARE * bare + UNHEARD * unheard + FAR * guest.far[t] },
+                );
                 cells!(|own, most, free, strange| (most - own).mul_add(strength * PAINTED, free * strange))
             }
         };
