@@ -61,7 +61,7 @@ def interview() -> None:
         "years. And when I read the top one, I knew at once whose writing it was. It was my grandmother's."
     )
     time = np.arange(13 * rate) / rate
-    parts = np.array([fitted(speak(0, text, rate), len(time)), ring(time, rate, rng) * (time > 1.4) * (time < 11.8)])
+    parts = np.array([fitted(speak(0, text, rate), len(time)), ring(time, rate, rng) * (time > 1.4) * (time < 11)])
     parts *= 0.06 / parts.std(axis=1, keepdims=True)
     parts[0] += 1e-4 * rng.standard_normal(len(time))
     sf.write(examples / "interview.flac", parts.sum(0), rate)

@@ -8,6 +8,7 @@ mod document;
 mod edits;
 mod export;
 mod guard;
+mod palette;
 mod picture;
 mod routes;
 mod session;

@@ -29,6 +29,8 @@ struct State {
     focus: Range<f64>,
     /// The progress of a separation from several microphones.
     separated: f64,
+    /// Whether spare time may go into analysing the rest of the recording.
+    may_prepare: bool,
     is_closed: bool,
 }
 
@@ -43,6 +45,7 @@ impl Worker {
             results: 0,
             focus: 0.0..f64::MAX,
             separated: 0.0,
+            may_prepare: false,
             is_closed: false,
         };
         let worker = Arc::new(Self { state: Mutex::new(state), wake: Condvar::new(), cancel: Arc::default(), bell });
@@ -62,6 +65,12 @@ impl Worker {
 
     pub fn look_at(&self, time: Range<f64>) {
         locked(&self.state).focus = time;
+    }
+
+    /// Until the first picture is drawn, that has the processor to itself.
+    pub fn prepare(&self) {
+        locked(&self.state).may_prepare = true;
+        self.wake.notify_one();
     }
 
     pub fn close(&self) {
@@ -91,7 +100,10 @@ impl Worker {
         loop {
             let is_idle = |state: &mut State| {
                 let is_done = state.error.is_some()
-                    || state.draft.as_ref().is_some_and(|draft| draft.finished() == 1.0 && is_prepared);
+                    || state
+                        .draft
+                        .as_ref()
+                        .is_some_and(|draft| draft.finished() == 1.0 && (is_prepared || !state.may_prepare));
                 state.is_begun && is_done && !state.is_closed
             };
             let state = self.wake.wait_while(locked(&self.state), is_idle).unwrap_or_else(PoisonError::into_inner);

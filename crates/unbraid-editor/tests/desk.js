@@ -67,7 +67,6 @@ export class Tab {
     const tab = new Tab();
     tab.page = await browser.newPage({ viewport: { width: 1280, height: 720 }, ...options });
     tab.page.on("pageerror", (error) => tab.errors.push(error.message));
-    await options.prepare?.(tab.page);
     await tab.page.goto(address);
     return tab;
   }

@@ -63,7 +63,7 @@ function take(news) {
   const { session } = news;
   document.body.classList.toggle("open", session !== null);
   if (session && session.id !== state.session?.id) {
-    const fresh = { strokes: [], selection: null, solos: [], isPlaying: false, cursor: 0, active: 1 };
+    const fresh = { strokes: [], drawn: -1, selection: null, solos: [], isPlaying: false, cursor: 0, active: 1 };
     set({ ...state, ...fresh, session, view: whole(session, state.view.log) });
   } else {
     set({ session, active: Math.min(state.active, (session?.sources.length ?? 2) - 1) });

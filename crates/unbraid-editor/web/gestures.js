@@ -102,7 +102,7 @@ async function finish(stroke, wasClick) {
   const isMark = shape === "stroke" || (hasArea && (shape === "polygon" || !wasClick));
   if (!isMark || !state.session || !(await edit({ mark: markOf(stroke, state.session) }))) return drop(stroke);
   stroke.revision = state.session.revision;
-  set({ strokes: state.strokes });
+  if (stroke.revision <= state.drawn) drop(stroke);
 }
 
 /**

@@ -107,7 +107,7 @@ async function refresh() {
       const pictures = await Promise.all(own.map((lane) => lane.fetch(view, window)));
       own.forEach((lane, index) => lane.show(pictures[index]));
       element("lanes").dataset.shown = `${revision} ${work.stage}`;
-      set({ strokes: state.strokes.filter((stroke) => stroke.revision > revision) });
+      if (id === state.session.id) set({ drawn: revision, strokes: state.strokes.filter((stroke) => stroke.revision > revision) });
     } catch (error) {
       complain(error);
     }
@@ -139,10 +139,5 @@ export function startLanes() {
   });
   watch(["view", "range", "showsPaint", "isOnline"], refresh);
   watch(["view", "strokes", "selection", "active"], redraw);
-  // A stroke whose picture came before its own answer.
-  watch(["strokes"], () => {
-    const revision = Number.parseInt(element("lanes").dataset.shown ?? "", 10);
-    state.strokes = state.strokes.filter((stroke) => !(stroke.revision <= revision));
-  });
   new ResizeObserver(() => set({ view: state.view })).observe(element("lanes"));
 }

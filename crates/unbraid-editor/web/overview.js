@@ -18,7 +18,7 @@ function drawWaveform() {
   const [{ context, width, height }, loudest] = [surface(waveform), Math.max(1e-30, ...peaks)];
   const [left, right] = [state.view.from, state.view.to].map((time) => (time / duration()) * width);
   context.beginPath();
-  for (const side of [1, -1]) {
+  for (const side of peaksSession === state.session?.id ? [1, -1] : []) {
     for (let step = 0; step < peaks.length; step++) {
       const index = side > 0 ? step : peaks.length - 1 - step;
       context.lineTo((index / (peaks.length - 1)) * width, height / 2 - side * (0.4 + (peaks[index] / loudest) * (height / 2 - 4)));
@@ -72,8 +72,9 @@ function dragRuler(press) {
 }
 
 export function startOverview() {
-  watch(["session"], async ({ id }) => {
-    if (id === peaksSession) return;
+  // The waveform waits for the first spectrogram, which matters more.
+  watch(["drawn"], async ({ id }) => {
+    if (id === peaksSession || state.drawn < 0) return;
     [peaksSession, peaks] = [id, []];
     try {
       peaks = await (await get("peaks")).json();

@@ -15,6 +15,7 @@ export const state = {
   opacity: 1,
   harmonics: 6,
   strokes: [],
+  drawn: -1,
   selection: null,
   solos: [],
   isBefore: false,

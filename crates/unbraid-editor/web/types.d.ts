@@ -111,6 +111,8 @@ export interface State {
   opacity: number;
   harmonics: number;
   strokes: Stroke[];
+  /** The revision that the pictures show, or -1 before the first. */
+  drawn: number;
   selection: Selection | null;
   /** The names of the sources that play alone. */
   solos: string[];

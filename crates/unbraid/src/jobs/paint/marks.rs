@@ -152,8 +152,8 @@ impl Mark {
         }
     }
 
-    /// The time that it covers.
-    pub(super) fn time(&self) -> Range<f64> {
+    /// The seconds that it covers.
+    pub fn time(&self) -> Range<f64> {
         let around = |points: &[Point], radius: f64| {
             let times = points.iter().map(|point| point[0]);
             times.clone().fold(f64::INFINITY, f64::min) - radius..times.fold(0.0, f64::max) + radius

@@ -21,18 +21,18 @@ use crate::random::Random;
 use crate::simd::{exp, ln, power};
 use crate::{Context, Result};
 
-/// For each source.
-const COMPONENTS: usize = 24;
 /// The powers of the magnitude that are fitted, and that weigh the examples of texture.
 const FITTED: f64 = 1.2;
 const WEIGHTED: f64 = 1.5;
+/// The shares are raised to this power at the end. That leaves less of a tone to be heard, at the same SDR.
+const SHARPNESS: f64 = 1.6;
 /// Texture never rules a source out: its probability counts as at least this.
 const DOUBT: f32 = 0.03;
 
-/// For each round, the starts whose shares are averaged and their iterations.
-pub(super) type Rounds = &'static [(u64, usize)];
-pub(super) const PREVIEW: Rounds = &[(1, 12)];
-pub(super) const FINAL: Rounds = &[(2, 20), (4, 20)];
+/// For each round: the starts whose shares are averaged, each source's components, and the iterations.
+pub(super) type Rounds = &'static [(u64, usize, usize)];
+pub(super) const PREVIEW: Rounds = &[(1, 8, 10)];
+pub(super) const FINAL: Rounds = &[(2, 24, 20), (4, 24, 20)];
 
 /// Each source's share. `times` are the frames' centres.
 pub(super) fn fit(
@@ -58,7 +58,7 @@ pub(super) fn fit(
         Evidence::new(&cells, &weight, &guests, painting.strength as f32);
 
     let (mut shares, mut seed) = (Vec::new(), 0);
-    for &(starts, iterations) in rounds {
+    for &(starts, components, iterations) in rounds {
         let odds = texture.classify(&examples(&painted, &shares, &weight)).into_iter().zip(&penalties);
         let odds: Vec<Factor> =
             odds.map(|(p, penalty)| cells!(|p, penalty, trust| ln(p + DOUBT) * trust - penalty)).collect();
@@ -68,13 +68,13 @@ pub(super) fn fit(
         let weights: Vec<Factor> = odds.into_iter().zip(&cells.allowed).map(of).collect();
         let start = |seed: u64| {
             let random = &mut Random::new(seed);
-            let mut plca = Plca::new(&data, &weights, COMPONENTS, random);
+            let mut plca = Plca::new(&data, &weights, components, random);
             for (source, Presence { solo, training, .. }) in presences.iter().enumerate() {
                 let sizes = match training {
                     Training::None => continue,
-                    Training::Steady if source != host => [1, COMPONENTS],
-                    Training::Whole if source != host => [COMPONENTS; 2],
-                    _ => [COMPONENTS / 2; 2],
+                    Training::Steady if source != host => [1, components],
+                    Training::Whole if source != host => [components; 2],
+                    _ => [components / 2; 2],
                 };
                 plca.train(source, solo, sizes, iterations, random);
             }
@@ -91,7 +91,7 @@ pub(super) fn fit(
         };
         (shares, seed) = (in_proportion(fits.into_iter().reduce(added).expect("there is a start")), seed + starts);
     }
-    Ok(shares)
+    Ok(in_proportion(shares.iter().map(|share| cells!(|share| power(share + 1e-6, SHARPNESS))).collect()))
 }
 
 /// The `painted` examples, and in equal part the cells that a round before gave to each source.
