@@ -1,4 +1,4 @@
-"""Time the editor in Chromium, on 30 seconds and on 10 minutes of stereo. Needs Node, and `npm ci` in the project's root."""
+"""Time the editor in Chromium, on 30 seconds and 10 minutes of stereo. Needs Node, and `npm ci` in the root."""
 
 import os
 import subprocess

@@ -41,9 +41,14 @@ export class Desk {
     return JSON.parse(execFileSync(BINARY, [...words, "--json"], { cwd: this.folder, stdio: "pipe" }));
   }
 
-  /** Starts `unbraid edit`, and returns its address. */
-  async edit(...words) {
-    this.server = spawn(BINARY, ["edit", "--no-open", ...words], { cwd: this.folder, stdio: ["ignore", "pipe", "ignore"] });
+  /** Starts `unbraid edit` with no browser, and returns its address. */
+  edit(...words) {
+    return this.start(["--no-open", ...words]);
+  }
+
+  async start(words, variables = {}) {
+    const options = { cwd: this.folder, env: { ...process.env, ...variables }, stdio: ["ignore", "pipe", "ignore"] };
+    this.server = spawn(BINARY, ["edit", ...words], options);
     for await (const address of createInterface(this.server.stdout)) return (this.address = address);
     throw new Error("the editor did not start");
   }

@@ -38,6 +38,7 @@ export function make(tag, properties, ...children) {
 export function icon(name) {
   const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
   use.setAttribute("href", `icons.svg#${name}`);
+  svg.ariaHidden = "true";
   svg.append(use);
   return svg;
 }

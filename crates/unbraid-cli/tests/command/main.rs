@@ -5,6 +5,7 @@ mod debleed;
 mod extract;
 mod files;
 mod notes;
+mod render;
 mod separate;
 
 use std::fs;
@@ -37,6 +38,9 @@ impl Desk {
             "duet.mid",
             "oboe.flac",
             "cello.flac",
+            "interview.flac",
+            "interview-truth.flac",
+            "interview.flac.marks.json",
         ] {
             fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name), desk.path(name)).unwrap();
         }

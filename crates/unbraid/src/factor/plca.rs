@@ -195,8 +195,9 @@ mod tests {
 
     #[test]
     fn equal_paint_on_all_sources_changes_nothing() {
-        let (data, weights) = problem(20, 30, 1);
-        let [plain, painted] = [Factor::from_fn(20, 30, |_, _| 1.0), weights[0].clone()].map(|weight| {
+        let (data, _) = problem(20, 30, 1);
+        let [plain, painted] = [0.0, 0.1].map(|step| Factor::from_fn(20, 30, |f, t| 1.0 - step * (f * t % 9) as f32));
+        let [plain, painted] = [plain, painted].map(|weight| {
             let weights = [weight.clone(), weight];
             let mut plca = Plca::new(&data, &weights, 3, &mut Random::new(2));
             (0..20).for_each(|_| plca.step());
