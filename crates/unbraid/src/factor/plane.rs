@@ -61,7 +61,7 @@ impl Factor {
         plane
     }
 
-    fn transposed(&self) -> Self {
+    pub fn transposed(&self) -> Self {
         let (mut out, mut square) = (Self::zeros(self.rank, self.len), [Lanes::default(); LANES]);
         vectorised!(simd => {
             for (i, run) in self.runs().enumerate() {

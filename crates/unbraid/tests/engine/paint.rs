@@ -204,3 +204,19 @@ fn what_cannot_be_painted_is_refused_by_its_cause() {
     let cancelled = Context::default().with_cancel(Arc::new(AtomicBool::new(true)));
     assert_eq!(unbraid::paint(&mix, &Painting::new(2, vec![fine]), &cancelled), Err(Error::Cancelled));
 }
+
+#[test]
+fn what_sounds_only_with_a_painted_tone_goes_with_it_unless_it_is_painted_back() {
+    let (mix, _) = interview(12, &[2, 6, 9]);
+    let marks = [boxed(1, 1.9..3.1, 1200.0..1400.0), boxed(0, 5.9..7.1, 2550.0..2700.0)];
+    let [alone, corrected] = [1, 2].map(|count| {
+        let (context, painting) = (&Context::default(), Painting::new(2, marks[..count].to_vec()));
+        let draft = Canvas::new(Arc::new(&mix), context).unwrap().draft(&painting, None, context).unwrap();
+        (0..2).for_each(|_| draft.improve(&(0.0..12.0), context).unwrap());
+        draft.shares(1, Grid { times: &[6.5], step: 0.01, frequencies: &[1310.0, 2620.0] })
+    });
+    assert!(
+        alone.iter().all(|share| *share > 0.9) && corrected[(0, 0)] > 0.9 && corrected[(0, 1)] < 0.1,
+        "{alone} {corrected}"
+    );
+}

@@ -5,6 +5,7 @@
 
 mod evidence;
 mod presence;
+mod skirts;
 mod texture;
 
 use fearless_simd::prelude::*;
@@ -83,6 +84,7 @@ pub(super) fn fit(
                 plca.step();
                 presence::settle(&mut plca.sources, &guests);
             }
+            skirts::hand_over(&mut plca.sources, host, &cells.paint[host]);
             Ok(cells.shares(plca.models()))
         };
         let fits: Vec<Vec<Factor>> = (seed..seed + starts).into_par_iter().map(start).collect::<Result<_>>()?;
