@@ -22,7 +22,8 @@ function observe() {
 async function delay(page, revision, stages) {
   const find = ([revision, stages]) => {
     const [, stroke] = window.log.findLast(([what]) => what === "stroke");
-    const first = (kind) => window.log.find(([what]) => stages.some((stage) => what === `${kind} ${revision} ${stage}`))?.[1];
+    const first = (kind) =>
+      window.log.find(([what]) => stages.some((stage) => what === `${kind} ${revision} ${stage}`))?.[1];
     return Math.max(first("picture"), first("sound")) - stroke;
   };
   return (await page.waitForFunction(find, [revision, stages], { polling: 250 })).jsonValue();
@@ -35,13 +36,15 @@ function longestFrame(trace) {
   let [longest, sum, end] = [0, 0, 0];
   for (const { name, ts, dur, tdur } of events.filter((event) => event.pid === pid && event.tid === tid)) {
     if (name === "AnimationFrame::Render") sum = 0;
-    if (["FunctionCall", "RunMicrotasks"].includes(name) && ts >= end) [sum, end] = [sum + (tdur ?? 0), ts + (dur ?? 0)];
+    if (["FunctionCall", "RunMicrotasks"].includes(name) && ts >= end)
+      [sum, end] = [sum + (tdur ?? 0), ts + (dur ?? 0)];
     longest = Math.max(longest, sum);
   }
   return longest / 1000;
 }
 
-const summary = (times) => `${Math.round(times.toSorted((a, b) => a - b)[times.length >> 1])} (${Math.round(Math.max(...times))})`;
+const summary = (times) =>
+  `${Math.round(times.toSorted((a, b) => a - b)[times.length >> 1])} (${Math.round(Math.max(...times))})`;
 
 async function measure(browser, file, viewport) {
   const [desk, tab] = [new Desk(), await Tab.open(browser, "about:blank", { viewport })];
@@ -54,7 +57,11 @@ async function measure(browser, file, viewport) {
 
   await page.keyboard.press("c");
   await page.keyboard.press("Space");
-  const stroke = (index, seconds = 1.4 + 2.6 * (index % 4)) => tab.drag("r", [[seconds, 1100], [seconds + 4, 1800 + 900 * index]]);
+  const stroke = (index, seconds = 1.4 + 2.6 * (index % 4)) =>
+    tab.drag("r", [
+      [seconds, 1100],
+      [seconds + 4, 1800 + 900 * index],
+    ]);
   for (let index = 0; index < 7; index++) {
     await stroke(index);
     previews.push(await delay(page, index + 1, ["preview", "final"]));
@@ -63,20 +70,31 @@ async function measure(browser, file, viewport) {
   await browser.startTracing(page, { categories: ["devtools.timeline", "v8.execute"] });
   for (let index = 0; index < 4; index++) {
     await page.keyboard.press("0");
-    await tab.drag("b", Array.from({ length: 12 }, (_, step) => [2 + 2 * step, 300 * (2 + ((step + index) % 3))]));
+    await tab.drag(
+      "b",
+      Array.from({ length: 12 }, (_, step) => [2 + 2 * step, 300 * (2 + ((step + index) % 3))]),
+    );
     for (let turn = 0; turn < 20; turn++) await page.mouse.wheel(0, -60);
   }
   const script = longestFrame(await browser.stopTracing());
   const peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${desk.server.pid}/status`, "utf8"))[1]) / 1000;
   const cells = [Math.round(opened), summary(previews), summary(finals), script.toFixed(1), Math.round(peak)];
-  console.log(`| ${await page.textContent("#details")} | ${viewport.width} x ${viewport.height} | ${cells.join(" | ")} |`);
+  console.log(
+    `| ${await page.textContent("#details")} | ${viewport.width} x ${viewport.height} | ${cells.join(" | ")} |`,
+  );
   await page.close();
   await desk.close();
 }
 
 const browser = await launch();
-console.log("| Recording | Window | First picture | Preview | Final | Script in a frame | Server, MB |\n|---|---|---|---|---|---|---|");
+console.log(
+  "| Recording | Window | First picture | Preview | Final | Script in a frame | Server, MB |\n|---|---|---|---|---|---|---|",
+);
 for (const file of process.argv.slice(2)) {
-  for (const viewport of [{ width: 1280, height: 720 }, { width: 1920, height: 1080 }]) await measure(browser, file, viewport);
+  for (const viewport of [
+    { width: 1280, height: 720 },
+    { width: 1920, height: 1080 },
+  ])
+    await measure(browser, file, viewport);
 }
 await browser.close();

@@ -1,12 +1,14 @@
 """Make the bundled examples and the pictures of them: a meeting, a duet, and an interview with a phone in it."""
 
+import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import soundfile as sf
-from common import ROOT, fitted, unbraid, write_scene
+from common import BINARY, ROOT, fitted, unbraid, write_scene
 from music import INSTRUMENTS, melody, render, save, scale
 from noises import ring
 from rooms import Room
@@ -66,6 +68,7 @@ def interview() -> None:
     parts[0] += 1e-4 * rng.standard_normal(len(time))
     sf.write(examples / "interview.flac", parts.sum(0), rate)
     sf.write(examples / "interview-truth.flac", parts.T, rate)
+    subprocess.run(["node", ROOT / "bench/screenshots.js"], env={**os.environ, "UNBRAID": str(BINARY)}, check=True)
 
 
 if __name__ == "__main__":

@@ -12,12 +12,14 @@ Maker = Callable[[Signals, int, np.random.Generator], Signals]
 
 
 def now_and_then(time: Signals, length: float, period: float, rng: np.random.Generator) -> Signals:
-    return np.clip(60 * np.minimum(phase := (time + rng.uniform(0, period)) % period, length - phase), 0, 1)
+    return np.asarray(np.clip(60 * np.minimum(phase := (time + rng.uniform(0, period)) % period, length - phase), 0, 1))
 
 
 def tone(hertz: Signals, rate: int, harmonics: int) -> Signals:
     phase = 2 * np.pi * np.cumsum(hertz) / rate
-    return np.sum([np.sin(n * phase) * (n * hertz < 0.48 * rate) / n for n in range(1, harmonics + 1)], axis=0)
+    return np.asarray(
+        np.sum([np.sin(n * phase) * (n * hertz < 0.48 * rate) / n for n in range(1, harmonics + 1)], axis=0)
+    )
 
 
 def ring(time: Signals, rate: int, rng: np.random.Generator) -> Signals:

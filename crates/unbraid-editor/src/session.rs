@@ -49,7 +49,7 @@ impl Session {
                 path.display()
             );
             let marks_path = kept.map_or_else(|| MarksFile::beside(path), Path::to_owned);
-            let marks = marks_of(path, &marks_path, kept.is_none())?;
+            let marks = marks_of(path, &marks_path)?;
             (path.to_owned(), marks_path, marks)
         };
         let audio = Arc::new(AudioFile::open(&audio_path, Span::default(), context)?);
@@ -144,10 +144,14 @@ impl Drop for Session {
 }
 
 /// The marks that a recording already has in a file, or else none.
-fn marks_of(audio: &Path, path: &Path, is_beside: bool) -> Result<MarksFile> {
+fn marks_of(audio: &Path, path: &Path) -> Result<MarksFile> {
     let real = audio.canonicalize().with_context(|| audio.display().to_string())?;
     let Some(marks) = document::read(path)? else {
-        let name = if is_beside { Path::new(audio.file_name().unwrap_or_default()) } else { &real };
+        let (folder, name) =
+            (|path: &Path| path.with_file_name(".").canonicalize(), audio.file_name().unwrap_or_default());
+        // Relative wherever the recording lies in or under the marks' folder, so that the two can move together.
+        let whole = folder(audio)?.join(name);
+        let name = folder(path).ok().and_then(|folder| whole.strip_prefix(folder).ok()).unwrap_or(&whole);
         return edits::blank(name.to_str().context("the recording's path is not Unicode text; rename it")?);
     };
     let other = marks.audio_path(path);

@@ -79,7 +79,9 @@ export class Tab {
   /** Waits until the pictures show the final result of a revision. */
   async shows(revision) {
     await this.page.waitForSelector(`#lanes[data-shown="${revision} final"]`, { state: "attached" });
-    await this.page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
+    await this.page.evaluate(
+      () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))),
+    );
   }
 
   /** The pixel of each [seconds, hertz] in a lane. */

@@ -10,8 +10,14 @@ const browser = await launch();
 after(() => browser.close());
 
 const MARKS = "interview.flac.marks.json";
-const FIRST_RING = [[1.45, 1430], [2.3, 1430]];
-const SECOND_RING = [[3.8, 2300], [5.05, 6800]];
+const FIRST_RING = [
+  [1.45, 1430],
+  [2.3, 1430],
+];
+const SECOND_RING = [
+  [3.8, 2300],
+  [5.05, 6800],
+];
 
 /** A test with an editor and one tab, in which no script may fail. */
 function editing(name, file, body, options) {
@@ -27,7 +33,8 @@ function editing(name, file, body, options) {
 }
 
 const tools = (desk) => desk.json(MARKS).marks.map(({ tool }) => tool);
-const near = (found, wanted, share) => assert.ok(Math.abs(found / wanted - 1) < share, `${found} is not near ${wanted}`);
+const near = (found, wanted, share) =>
+  assert.ok(Math.abs(found / wanted - 1) < share, `${found} is not near ${wanted}`);
 
 /** The colour of a lane's picture at a time and frequency. */
 async function colourAt(tab, point, lane) {
@@ -55,7 +62,9 @@ editing("two strokes take the phone out, and the export equals the render", "int
   desk.run("render", MARKS, "-o", "rendered");
   desk.run("render", MARKS, "-o", "rendered", "--remix", "--format", "flac");
   for (const name of ["Keep.wav", "Remove.wav", "remix.flac"]) {
-    const [exported, rendered] = ["separated", "rendered"].map((folder) => readFileSync(desk.path(`${folder}/interview/${name}`)));
+    const [exported, rendered] = ["separated", "rendered"].map((folder) =>
+      readFileSync(desk.path(`${folder}/interview/${name}`)),
+    );
     assert.ok(exported.equals(rendered), name);
   }
 
@@ -71,11 +80,18 @@ editing("each tool saves its mark in seconds and hertz, at any zoom", "interview
   await page.mouse.wheel(0, -400);
   await page.waitForFunction(async () => (await import(new URL("store.js", location.href))).state.view.from > 2);
   await page.keyboard.press("g");
-  for (const key of "bhrltfeox") await tab.drag(key, [[4, 1000], [4.2, 5000], [6, 3000]]);
+  for (const key of "bhrltfeox")
+    await tab.drag(key, [
+      [4, 1000],
+      [4.2, 5000],
+      [6, 3000],
+    ]);
   await tab.shows(9);
   assert.deepEqual(tools(desk), ["brush", "harmonic", "box", "lasso", "box", "box", "erase", "solo", "silent"]);
   const [brush, harmonic, box, , time, band] = desk.json(MARKS).marks;
-  [...box.time, ...box.frequency, ...brush.points[0]].forEach((found, i) => near(found, [4, 6, 1000, 3000, 4, 1000][i], 0.05));
+  [...box.time, ...box.frequency, ...brush.points[0]].forEach((found, i) =>
+    near(found, [4, 6, 1000, 3000, 4, 1000][i], 0.05),
+  );
   assert.deepEqual([time.frequency, band.time, harmonic.harmonics, brush.hertz > 0], [undefined, undefined, 6, true]);
 });
 
@@ -110,29 +126,36 @@ editing("a second tab sees and adds to the same work", "interview.flac", async (
   await other.page.close();
 });
 
-editing("sources are added, named, coloured and removed, and names stay text", "interview.flac", async ({ desk, tab, page }) => {
-  const name = '../<img src=x onerror="throw 1">';
-  await page.click("#add-source");
-  await page.getByLabel("Name of Source 3").fill(name);
-  await page.keyboard.press("Enter");
-  await page.getByLabel(`Colour of ${name}`).fill("#123456");
-  await tab.shows(3);
-  await page.getByLabel(`Paint with ${name}`).click();
-  await tab.drag("b", FIRST_RING);
-  await page.keyboard.press("2");
-  await tab.drag("r", SECOND_RING);
-  await page.getByLabel("Name of Keep").fill("Remove");
-  await page.keyboard.press("Enter");
-  await page.getByRole("alert").getByText("must differ").waitFor();
-  await page.getByLabel("Remove Remove").click();
-  await tab.shows(6);
+editing(
+  "sources are added, named, coloured and removed, and names stay text",
+  "interview.flac",
+  async ({ desk, tab, page }) => {
+    const name = '../<img src=x onerror="throw 1">';
+    await page.click("#add-source");
+    await page.getByLabel("Name of Source 3").fill(name);
+    await page.keyboard.press("Enter");
+    await page.getByLabel(`Colour of ${name}`).fill("#123456");
+    await tab.shows(3);
+    await page.getByLabel(`Paint with ${name}`).click();
+    await tab.drag("b", FIRST_RING);
+    await page.keyboard.press("2");
+    await tab.drag("r", SECOND_RING);
+    await page.getByLabel("Name of Keep").fill("Remove");
+    await page.keyboard.press("Enter");
+    await page.getByRole("alert").getByText("must differ").waitFor();
+    await page.getByLabel("Remove Remove").click();
+    await tab.shows(6);
 
-  const { sources, marks } = desk.json(MARKS);
-  assert.deepEqual([sources.length, sources[1].colour, marks.map(({ source }) => source)], [2, "#123456", [name]]);
-  assert.deepEqual(await page.locator(".lane span").allTextContents(), ["Mixture", "Keep", name]);
-  await tab.export();
-  assert.deepEqual(readdirSync(desk.path("separated/interview")).sort(), ["Keep.wav", "_..__img src=x onerror=_throw 1__.wav"]);
-});
+    const { sources, marks } = desk.json(MARKS);
+    assert.deepEqual([sources.length, sources[1].colour, marks.map(({ source }) => source)], [2, "#123456", [name]]);
+    assert.deepEqual(await page.locator(".lane span").allTextContents(), ["Mixture", "Keep", name]);
+    await tab.export();
+    assert.deepEqual(readdirSync(desk.path("separated/interview")).sort(), [
+      "Keep.wav",
+      "_..__img src=x onerror=_throw 1__.wav",
+    ]);
+  },
+);
 
 /** Runs in the page: notes when each piece of sound is to play, and how strong the phone's tone is in it. */
 function eavesdrop() {
@@ -144,7 +167,10 @@ function eavesdrop() {
     // The ring warbles, so its phase holds only for a moment.
     for (let first = 0; first + 800 <= samples.length; first += 800) {
       const part = samples.subarray(first, first + 800);
-      tone = Math.max(tone, Math.hypot(...[Math.cos, Math.sin].map((wave) => part.reduce((sum, x, n) => sum + x * wave(turn * n), 0))));
+      tone = Math.max(
+        tone,
+        Math.hypot(...[Math.cos, Math.sin].map((wave) => part.reduce((sum, x, n) => sum + x * wave(turn * n), 0))),
+      );
     }
     window.pieces.push({ when, end: when + this.buffer.duration - offset, tone });
     return start.call(this, when, offset);
@@ -155,9 +181,17 @@ editing("a loop plays on while a stroke takes the phone out of it", "interview.f
   await page.evaluate(eavesdrop);
   const nextTone = async () => {
     const count = await page.evaluate(() => window.pieces.length);
-    return (await page.waitForFunction((count) => window.pieces.slice(count + 1).find(({ when, end }) => end - when > 0.3)?.tone, count)).jsonValue();
+    return (
+      await page.waitForFunction(
+        (count) => window.pieces.slice(count + 1).find(({ when, end }) => end - when > 0.3)?.tone,
+        count,
+      )
+    ).jsonValue();
   };
-  await tab.drag("v", [[1.5, 1000], [2.3, 1000]]);
+  await tab.drag("v", [
+    [1.5, 1000],
+    [2.3, 1000],
+  ]);
   await page.keyboard.press("c");
   await page.keyboard.press("Space");
   const before = await nextTone();
@@ -178,41 +212,73 @@ editing("a loop plays on while a stroke takes the phone out of it", "interview.f
   await page.getByRole("button", { name: "Play", exact: true }).waitFor();
 });
 
-editing("a pen and a finger paint, and two fingers zoom", "interview.flac", async ({ desk, tab, page }) => {
-  const [[from, to], input] = [await tab.pixels(FIRST_RING), await page.context().newCDPSession(page)];
-  for (const [type, place] of [["mousePressed", from], ["mouseMoved", to], ["mouseReleased", to]]) {
-    await input.send("Input.dispatchMouseEvent", { type, ...place, pointerType: "pen", button: "left", clickCount: 1 });
-  }
-  const touch = async (...steps) => {
-    for (const [index, places] of [...steps, []].entries()) {
-      const type = index === 0 ? "touchStart" : places.length > 0 ? "touchMove" : "touchEnd";
-      await input.send("Input.dispatchTouchEvent", { type, touchPoints: places.map((place, id) => ({ ...place, id })) });
+editing(
+  "a pen and a finger paint, and two fingers zoom",
+  "interview.flac",
+  async ({ desk, tab, page }) => {
+    const [[from, to], input] = [await tab.pixels(FIRST_RING), await page.context().newCDPSession(page)];
+    for (const [type, place] of [
+      ["mousePressed", from],
+      ["mouseMoved", to],
+      ["mouseReleased", to],
+    ]) {
+      await input.send("Input.dispatchMouseEvent", {
+        type,
+        ...place,
+        pointerType: "pen",
+        button: "left",
+        clickCount: 1,
+      });
     }
-  };
-  await touch([from], [to]);
-  await touch([from, to], [from, { ...to, x: 2 * to.x - from.x }]);
-  await tab.shows(2);
-  const [wider, further] = await tab.pixels(FIRST_RING);
-  near(further.x - wider.x, 2 * (to.x - from.x), 0.1);
-  assert.deepEqual(desk.json(MARKS).marks.map(({ points }) => points.length > 5), [true, true]);
-}, { hasTouch: true });
+    const touch = async (...steps) => {
+      for (const [index, places] of [...steps, []].entries()) {
+        const type = index === 0 ? "touchStart" : places.length > 0 ? "touchMove" : "touchEnd";
+        await input.send("Input.dispatchTouchEvent", {
+          type,
+          touchPoints: places.map((place, id) => ({ ...place, id })),
+        });
+      }
+    };
+    await touch([from], [to]);
+    await touch([from, to], [from, { ...to, x: 2 * to.x - from.x }]);
+    await tab.shows(2);
+    const [wider, further] = await tab.pixels(FIRST_RING);
+    near(further.x - wider.x, 2 * (to.x - from.x), 0.1);
+    assert.deepEqual(
+      desk.json(MARKS).marks.map(({ points }) => points.length > 5),
+      [true, true],
+    );
+  },
+  { hasTouch: true },
+);
 
-editing("two microphones start from the blind separation, and a band can be swapped", "meeting.flac", async ({ desk, tab, page }) => {
-  const files = ["Keep", "Remove"].map((name) => `separated/meeting/${name}.wav`);
-  const truth = desk.run("separate", "meeting.flac", "--mic", "all", "-o", "blind").sources.map(({ file }) => file);
-  const score = () => desk.run("score", "--truth", ...truth, "--estimate", ...files).mean.sdr;
-  await page.selectOption("#method", "blind");
-  await tab.shows(1);
-  await tab.export();
-  assert.ok(score() > 40);
-  await tab.drag("w", [[2, 400], [3, 3000]], 1);
-  await tab.shows(2);
-  await tab.export();
-  await tab.write();
-  assert.ok(score() < 8);
-  await page.selectOption("#method", "auto");
-  await page.getByText("The swaps were taken out").waitFor();
-});
+editing(
+  "two microphones start from the blind separation, and a band can be swapped",
+  "meeting.flac",
+  async ({ desk, tab, page }) => {
+    const files = ["Keep", "Remove"].map((name) => `separated/meeting/${name}.wav`);
+    const truth = desk.run("separate", "meeting.flac", "--mic", "all", "-o", "blind").sources.map(({ file }) => file);
+    const score = () => desk.run("score", "--truth", ...truth, "--estimate", ...files).mean.sdr;
+    await page.selectOption("#method", "blind");
+    await tab.shows(1);
+    await tab.export();
+    assert.ok(score() > 40);
+    await tab.drag(
+      "w",
+      [
+        [2, 400],
+        [3, 3000],
+      ],
+      1,
+    );
+    await tab.shows(2);
+    await tab.export();
+    await tab.write();
+    assert.ok(score() < 8);
+    await page.selectOption("#method", "auto");
+    await page.getByText("The swaps were taken out").waitFor();
+  },
+);
 
 editing("without a file it offers the example and takes a dropped one", null, async ({ desk, tab, page }) => {
   const drop = async (name, bytes) => {
@@ -221,7 +287,9 @@ editing("without a file it offers the example and takes a dropped one", null, as
       data.items.add(new File([Uint8Array.from(atob(bytes), (byte) => byte.charCodeAt(0))], name));
       return data;
     };
-    await page.dispatchEvent("body", "drop", { dataTransfer: await page.evaluateHandle(transfer, [name, bytes.toString("base64")]) });
+    await page.dispatchEvent("body", "drop", {
+      dataTransfer: await page.evaluateHandle(transfer, [name, bytes.toString("base64")]),
+    });
   };
   const opens = (name) => page.locator("#name").getByText(name, { exact: true }).waitFor();
   await drop("notes.txt", Buffer.from("This is no recording."));

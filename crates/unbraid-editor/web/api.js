@@ -122,17 +122,25 @@ export async function listen() {
   /** @type {(() => void) | undefined} */
   let closeWarning;
   for (;;) {
-    try {
-      take(await (await request(closeWarning ? "state" : `state?version=${version}`)).json());
+    // A browser has only six connections to the server, and each waiting tab would hold one.
+    while (document.hidden && !state.isPlaying) await pause(300);
+    const answer = request(closeWarning ? "state" : `state?version=${version}`);
+    const news = await answer.then((response) => response.json()).catch(() => null);
+    if (news) {
       closeWarning?.();
       closeWarning = undefined;
-      if (!state.isOnline) set({ isOnline: true });
-    } catch {
-      // Leaving the page also ends the request.
-      await new Promise((resolve) => setTimeout(resolve, closeWarning ? 2000 : 100));
+      take(news);
+    } else {
+      // Leaving the page also ends the request, and needs no warning.
+      await pause(closeWarning ? 2000 : 100);
       const kept = state.session?.revision ? ` Your marks are saved in ${state.session.marksFile}.` : "";
       closeWarning ??= tell(`The editor has stopped.${kept} Run “unbraid edit” again to go on.`);
-      set({ isOnline: false, isPlaying: false });
     }
+    if (state.isOnline !== Boolean(news)) set({ isOnline: Boolean(news), isPlaying: false });
   }
+}
+
+/** @param {number} milliseconds */
+function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }

@@ -100,7 +100,9 @@ export function tell(message, kind = "error") {
  * @param {unknown} message
  */
 export function sentence(message) {
-  return (message instanceof Error ? message.message : String(message)).replace(/^[a-z](?=[a-z]* )/, (c) => c.toUpperCase());
+  return (message instanceof Error ? message.message : String(message)).replace(/^[a-z](?=[a-z]* )/, (c) =>
+    c.toUpperCase(),
+  );
 }
 
 /**

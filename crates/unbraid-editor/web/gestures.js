@@ -56,7 +56,8 @@ export function scrolls(canvas, isFrequency = false) {
     const [sideways, down] = [event.deltaX, event.deltaY].map((delta) => delta * (event.deltaMode ? 30 : 1));
     const [[across, up], zoom] = [sharesOf(event, canvas), Math.exp(-down * (event.ctrlKey ? 0.008 : 0.002))];
     if (isFrequency || event.altKey) moveFrequency({ zoom, about: up });
-    else if (event.shiftKey || Math.abs(sideways) > Math.abs(down)) moveTime({ shift: (sideways || down) / canvas.clientWidth });
+    else if (event.shiftKey || Math.abs(sideways) > Math.abs(down))
+      moveTime({ shift: (sideways || down) / canvas.clientWidth });
     else moveTime({ zoom, about: across });
   };
   canvas.addEventListener("wheel", scroll, { passive: false });
@@ -98,7 +99,8 @@ async function finish(stroke, wasClick) {
     set({ selection, cursor: time[0] });
     return drop(stroke);
   }
-  const hasArea = shape === "polygon" ? stroke.points.length > 2 : (hasLength || shape === "band") && (hasHeight || shape === "time");
+  const hasArea =
+    shape === "polygon" ? stroke.points.length > 2 : (hasLength || shape === "band") && (hasHeight || shape === "time");
   const isMark = shape === "stroke" || (hasArea && (shape === "polygon" || !wasClick));
   if (!isMark || !state.session || !(await edit({ mark: markOf(stroke, state.session) }))) return drop(stroke);
   stroke.revision = state.session.revision;

@@ -30,17 +30,27 @@ class Lane {
     this.axis = make("canvas", { className: "axis", ariaHidden: "true" });
     this.canvas = make("canvas", { className: "picture", role: "img" });
     this.label = make("span", {});
-    this.root = make("div", { className: source === null ? "lane mixture" : "lane" }, this.axis, this.canvas, this.label);
+    this.root = make(
+      "div",
+      { className: source === null ? "lane mixture" : "lane" },
+      this.axis,
+      this.canvas,
+      this.label,
+    );
     paintable(this.canvas, source, (brush) => {
       this.brush = brush;
       redraw();
     });
     scrolls(this.axis, true);
-    this.axis.addEventListener("pointerdown", (press) => drag(press, (event, before) => pan(event, before, this.axis, { time: 0 })));
+    this.axis.addEventListener("pointerdown", (press) =>
+      drag(press, (event, before) => pan(event, before, this.axis, { time: 0 })),
+    );
   }
 
   size() {
-    const [width, height] = [this.canvas.clientWidth, this.canvas.clientHeight].map((length) => Math.round(length * devicePixelRatio));
+    const [width, height] = [this.canvas.clientWidth, this.canvas.clientHeight].map((length) =>
+      Math.round(length * devicePixelRatio),
+    );
     return { width: clamp(width, 1, 4096), height: clamp(height, 1, 2160) };
   }
 
@@ -50,7 +60,14 @@ class Lane {
    */
   async fetch(view, window) {
     const size = this.size();
-    const response = await get("picture", { source: this.source, ...size, ...view, window, range: state.range, paint: state.showsPaint });
+    const response = await get("picture", {
+      source: this.source,
+      ...size,
+      ...view,
+      window,
+      range: state.range,
+      paint: state.showsPaint,
+    });
     const pixels = new Uint8ClampedArray(await response.arrayBuffer());
     return { image: await createImageBitmap(new ImageData(pixels, size.width)), view };
   }
@@ -99,7 +116,15 @@ async function refresh() {
   timer = 0;
   while (!isFetching && state.session && state.isOnline) {
     const [{ view, range, showsPaint }, { id, revision, work }, own] = [state, state.session, lanes];
-    const wanted = JSON.stringify([id, revision, work.results, view, range, showsPaint, own.map((lane) => lane.size())]);
+    const wanted = JSON.stringify([
+      id,
+      revision,
+      work.results,
+      view,
+      range,
+      showsPaint,
+      own.map((lane) => lane.size()),
+    ]);
     if (wanted === shown) return void (element("lanes").dataset.shown = `${revision} ${work.stage}`);
     [isFetching, shown] = [true, wanted];
     try {
@@ -107,7 +132,8 @@ async function refresh() {
       const pictures = await Promise.all(own.map((lane) => lane.fetch(view, window)));
       own.forEach((lane, index) => lane.show(pictures[index]));
       element("lanes").dataset.shown = `${revision} ${work.stage}`;
-      if (id === state.session.id) set({ drawn: revision, strokes: state.strokes.filter((stroke) => stroke.revision > revision) });
+      if (id === state.session.id)
+        set({ drawn: revision, strokes: state.strokes.filter((stroke) => stroke.revision > revision) });
     } catch (error) {
       complain(error);
     }

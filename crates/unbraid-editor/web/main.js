@@ -17,7 +17,17 @@ addEventListener("error", ({ message }) => tell(message));
 addEventListener("unhandledrejection", ({ reason }) => tell(reason));
 
 await connect();
-for (const start of [startPlayer, startTransport, startToolbar, startSources, startLanes, startOverview, startExport, startShortcuts, startWelcome]) {
+for (const start of [
+  startPlayer,
+  startTransport,
+  startToolbar,
+  startSources,
+  startLanes,
+  startOverview,
+  startExport,
+  startShortcuts,
+  startWelcome,
+]) {
   start();
 }
 set({ ...state });

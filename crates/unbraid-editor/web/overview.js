@@ -21,7 +21,10 @@ function drawWaveform() {
   for (const side of peaksSession === state.session?.id ? [1, -1] : []) {
     for (let step = 0; step < peaks.length; step++) {
       const index = side > 0 ? step : peaks.length - 1 - step;
-      context.lineTo((index / (peaks.length - 1)) * width, height / 2 - side * (0.4 + (peaks[index] / loudest) * (height / 2 - 4)));
+      context.lineTo(
+        (index / (peaks.length - 1)) * width,
+        height / 2 - side * (0.4 + (peaks[index] / loudest) * (height / 2 - 4)),
+      );
     }
   }
   context.fillStyle = "#7f8ba1";
@@ -43,10 +46,14 @@ let lastPosition = 0;
 const follow = oncePerFrame(() => {
   const [now, { from, to }] = [position(), state.view];
   // The view turns the page when the playhead runs out of it, but not while someone paints or looks elsewhere.
-  if (state.isPlaying && lastPosition <= to && now > to && lastPosition >= from && state.strokes.length === 0) moveTime({ shift: 0.98 });
+  if (state.isPlaying && lastPosition <= to && now > to && lastPosition >= from && state.strokes.length === 0)
+    moveTime({ shift: 0.98 });
   lastPosition = now;
   const x = xOf(now, ruler.clientWidth);
-  Object.assign(element("playhead").style, { transform: `translateX(${x}px)`, visibility: x < 0 ? "hidden" : "visible" });
+  Object.assign(element("playhead").style, {
+    transform: `translateX(${x}px)`,
+    visibility: x < 0 ? "hidden" : "visible",
+  });
   element("clock").textContent = clock(now, 2);
   if (state.isPlaying) follow();
 });

@@ -53,7 +53,9 @@ class Run {
 
   /** The step that the audio clock will be at after so many seconds. */
   stepAfter(seconds = 0) {
-    return this.origin === null ? 0 : Math.max(0, Math.round((this.context.currentTime + seconds - this.origin) * this.rate));
+    return this.origin === null
+      ? 0
+      : Math.max(0, Math.round((this.context.currentTime + seconds - this.origin) * this.rate));
   }
 
   async play() {
@@ -62,7 +64,8 @@ class Run {
       const isNew = this.isStale;
       if (isNew) [step, this.isStale] = [this.stepAfter(NOTICE), false];
       const from = this.sampleAt(step);
-      if (this.sampleAt(this.stepAfter()) === this.end) return set({ isPlaying: false, cursor: this.first / this.rate });
+      if (this.sampleAt(this.stepAfter()) === this.end)
+        return set({ isPlaying: false, cursor: this.first / this.rate });
       if (from === this.end || step > this.stepAfter(QUEUED) + (this.origin === null ? 1 : 0)) {
         await new Promise((resolve) => setTimeout((this.wake = () => resolve(null)), 50));
         continue;
@@ -80,7 +83,9 @@ class Run {
    * @param {number} to
    */
   async fetch(from, to) {
-    const samples = new Float32Array(await (await get("sound", { from, to, gains: state.isBefore ? "" : gains() })).arrayBuffer());
+    const samples = new Float32Array(
+      await (await get("sound", { from, to, gains: state.isBefore ? "" : gains() })).arrayBuffer(),
+    );
     const [length, edge] = [to - from, Math.ceil(0.003 * this.rate)];
     const piece = this.context.createBuffer(samples.length / length, length, this.rate);
     for (let channel = 0; channel < piece.numberOfChannels; channel++) {
@@ -140,7 +145,8 @@ function voiceAt(context, time) {
   // The resonances of an eighth-order Butterworth filter, in decibels.
   for (const Q of [-5.85, -4.42, -0.92, 8.17]) {
     if (low > 0) last = last.connect(new BiquadFilterNode(context, { type: "highpass", frequency: low, Q }));
-    if (high < 0.49 * context.sampleRate) last = last.connect(new BiquadFilterNode(context, { type: "lowpass", frequency: high, Q }));
+    if (high < 0.49 * context.sampleRate)
+      last = last.connect(new BiquadFilterNode(context, { type: "lowpass", frequency: high, Q }));
   }
   last.connect(context.destination);
   return voice;

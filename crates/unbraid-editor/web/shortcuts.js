@@ -17,7 +17,10 @@ const help = find("#help-dialog", HTMLDialogElement);
 async function confirmSaved() {
   await settled();
   const { revision = 0, marks = 0, marksFile = "" } = state.session ?? {};
-  tell(revision + marks > 0 ? `Every change is saved at once, in ${marksFile}` : "There is nothing to save yet.", "note");
+  tell(
+    revision + marks > 0 ? `Every change is saved at once, in ${marksFile}` : "There is nothing to save yet.",
+    "note",
+  );
 }
 
 /** @param {number} direction */
@@ -30,9 +33,17 @@ const resize = (factor) => set({ size: clamp(Math.round(state.size * factor), 3,
  * @type {[string, string, string[], (index: number) => unknown][]}
  */
 const SHORTCUTS = [
-  ...TOOLS.map((tool) => /** @type {[string, string, string[], () => void]} */ ([tool.name, tool.key, [tool.key], () => choose(tool.id)])),
+  ...TOOLS.map(
+    (tool) =>
+      /** @type {[string, string, string[], () => void]} */ ([tool.name, tool.key, [tool.key], () => choose(tool.id)]),
+  ),
   ["Brush size", "[ ]", ["[", "]"], (index) => resize([0.8, 1.25][index])],
-  ["Paint with a source", "1–8", [..."12345678"], (active) => active < (state.session?.sources.length ?? 0) && set({ active })],
+  [
+    "Paint with a source",
+    "1–8",
+    [..."12345678"],
+    (active) => active < (state.session?.sources.length ?? 0) && set({ active }),
+  ],
   ["Mute it", "M", ["M"], () => toggleMute(state.active)],
   ["Solo it", "S", ["S"], () => toggleSolo(state.active)],
   ["Play or pause", "Space", [" "], togglePlaying],
@@ -66,7 +77,15 @@ function onKey(event) {
   const isControlKey = isTabbing && target !== document.body && /^( |Arrow.*|Home)$/.test(key);
   // Alt makes brackets on many keyboards, but with other keys it belongs to the browser.
   const isBrowserKey = event.altKey && !"[]".includes(key);
-  if (isTyping || isControlKey || isBrowserKey || document.querySelector("dialog[open]") || !state.session || !state.isOnline) return;
+  if (
+    isTyping ||
+    isControlKey ||
+    isBrowserKey ||
+    document.querySelector("dialog[open]") ||
+    !state.session ||
+    !state.isOnline
+  )
+    return;
   const name = `${isCommand ? (shiftKey ? "Ctrl+Shift+" : "Ctrl+") : ""}${key.toUpperCase()}`;
   const [, , keys, act] = SHORTCUTS.find((shortcut) => shortcut[2].includes(name)) ?? [];
   if (!keys || !act) return;

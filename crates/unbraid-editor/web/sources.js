@@ -34,7 +34,9 @@ class Card {
   /** @param {number} index */
   constructor(index) {
     const root = find(".source", HTMLElement, document.importNode(find("#source", HTMLTemplateElement).content, true));
-    const [pick, name, colour, gain] = [".pick input", ".name", ".colour", ".gain"].map((own) => find(own, HTMLInputElement, root));
+    const [pick, name, colour, gain] = [".pick input", ".name", ".colour", ".gain"].map((own) =>
+      find(own, HTMLInputElement, root),
+    );
     const [mute, solo, remove] = [".mute", ".solo", ".remove"].map((own) => find(own, HTMLButtonElement, root));
     const [reach, level] = [find(".reach", HTMLSelectElement, root), find("output", HTMLOutputElement, root)];
     this.root = root;
@@ -48,7 +50,11 @@ class Card {
     name.onkeydown = ({ key }) => key === "Enter" && name.blur();
     root.oninput = ({ target }) => {
       this.held.add(/** @type {Element} */ (target));
-      level.value = decibels(gain.valueAsNumber);
+      // A gain is heard while it is dragged, and saved when it is let go.
+      if (target === gain && state.session) {
+        state.session.sources[index].gain = gain.valueAsNumber;
+        set({ session: state.session });
+      }
     };
     /** @type {[HTMLElement, () => Partial<Source>][]} */
     const fields = [
@@ -77,8 +83,14 @@ class Card {
   show({ sources, method }, index) {
     const [source, { pick, name, colour, gain, mute, solo, remove, reach, level }] = [sources[index], this.parts];
     /** @type {[HTMLInputElement | HTMLSelectElement, unknown][]} */
-    const values = [[name, source.name], [colour, source.colour], [gain, source.gain], [reach, source.reach]];
-    for (const [control, value] of values) if (!this.held.has(control) && control.value !== String(value)) control.value = String(value);
+    const values = [
+      [name, source.name],
+      [colour, source.colour],
+      [gain, source.gain],
+      [reach, source.reach],
+    ];
+    for (const [control, value] of values)
+      if (!this.held.has(control) && control.value !== String(value)) control.value = String(value);
     level.value = decibels(gain.valueAsNumber);
     this.root.style.setProperty("--colour", source.colour);
     pick.checked = index === state.active;
@@ -88,8 +100,14 @@ class Card {
     reach.hidden = index === 0 || method !== "auto";
     /** @type {[HTMLElement, string][]} */
     const labels = [
-      [pick, "Paint with"], [name, "Name of"], [colour, "Colour of"], [gain, "Gain of"],
-      [mute, "Mute"], [solo, "Solo"], [remove, "Remove"], [reach, "Where to look for"],
+      [pick, "Paint with"],
+      [name, "Name of"],
+      [colour, "Colour of"],
+      [gain, "Gain of"],
+      [mute, "Mute"],
+      [solo, "Solo"],
+      [remove, "Remove"],
+      [reach, "Where to look for"],
     ];
     for (const [control, label] of labels) control.ariaLabel = control.title = `${label} ${source.name}`;
   }
@@ -111,7 +129,8 @@ function show(session) {
   for (const option of [...select("method").options].slice(2)) option.disabled = session.channels === 1;
   const window = String(session.window ?? "");
   // A marks file may have any window.
-  if (![...select("window").options].some(({ value }) => value === window)) select("window").add(new Option(`${window} ms`, window));
+  if (![...select("window").options].some(({ value }) => value === window))
+    select("window").add(new Option(`${window} ms`, window));
   select("window").value = window;
   input("strength").disabled = isSpatial();
   if (!input("strength").matches(":active")) input("strength").valueAsNumber = Math.log2(session.strength);
@@ -124,8 +143,10 @@ export function startSources() {
   select("method").onchange = async () => {
     const before = state.session?.marks ?? 0;
     await edit({ settings: { method: select("method").value } });
-    if ((state.session?.marks ?? 0) < before) tell("The swaps were taken out, since they need a microphone method. Undo brings them back.", "note");
+    if ((state.session?.marks ?? 0) < before)
+      tell("The swaps were taken out, since they need a microphone method. Undo brings them back.", "note");
   };
   select("window").onchange = () => edit({ settings: { window: Number(select("window").value) || null } });
-  input("strength").onchange = () => edit({ settings: { strength: Number((2 ** input("strength").valueAsNumber).toPrecision(2)) } });
+  input("strength").onchange = () =>
+    edit({ settings: { strength: Number((2 ** input("strength").valueAsNumber).toPrecision(2)) } });
 }

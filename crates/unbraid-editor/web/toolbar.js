@@ -49,7 +49,8 @@ export function startToolbar() {
   });
   input("size").oninput = () => set({ size: input("size").valueAsNumber });
   input("opacity").oninput = () => set({ opacity: input("opacity").valueAsNumber });
-  input("harmonics").onchange = () => set({ harmonics: clamp(Math.round(input("harmonics").valueAsNumber) || 2, 2, 64) });
+  input("harmonics").onchange = () =>
+    set({ harmonics: clamp(Math.round(input("harmonics").valueAsNumber) || 2, 2, 64) });
   input("contrast").oninput = () => set({ range: -input("contrast").valueAsNumber });
   button("log").onclick = () => setAxis(true);
   button("linear").onclick = () => setAxis(false);

@@ -9,16 +9,67 @@ import { level, levels, xOf, yOf } from "./view.js";
 export const TOOLS = [
   { id: "select", name: "Listen", key: "V", shape: "box", hint: "Click to seek, or drag to hear just that" },
   { id: "hand", name: "Move", key: "D", shape: "none", hint: "Drag to move the view, and scroll to zoom" },
-  { id: "brush", name: "Brush", key: "B", shape: "stroke", mark: "brush", hint: "Paint where the source is strongest", startsGroup: true },
-  { id: "harmonic", name: "Harmonic brush", key: "H", shape: "stroke", mark: "harmonic", hint: "Trace the lowest partial" },
+  {
+    id: "brush",
+    name: "Brush",
+    key: "B",
+    shape: "stroke",
+    mark: "brush",
+    hint: "Paint where the source is strongest",
+    startsGroup: true,
+  },
+  {
+    id: "harmonic",
+    name: "Harmonic brush",
+    key: "H",
+    shape: "stroke",
+    mark: "harmonic",
+    hint: "Trace the lowest partial",
+  },
   { id: "box", name: "Box", key: "R", shape: "box", mark: "box", hint: "Drag around a sound" },
   { id: "lasso", name: "Lasso", key: "L", shape: "polygon", mark: "lasso", hint: "Draw around a sound" },
-  { id: "time", name: "Time range", key: "T", shape: "time", mark: "box", hint: "Drag over a time at which the source leads" },
-  { id: "band", name: "Frequency band", key: "F", shape: "band", mark: "box", hint: "Drag over a band in which the source leads" },
+  {
+    id: "time",
+    name: "Time range",
+    key: "T",
+    shape: "time",
+    mark: "box",
+    hint: "Drag over a time at which the source leads",
+  },
+  {
+    id: "band",
+    name: "Frequency band",
+    key: "F",
+    shape: "band",
+    mark: "box",
+    hint: "Drag over a band in which the source leads",
+  },
   { id: "erase", name: "Eraser", key: "E", shape: "stroke", mark: "erase", hint: "Takes away any paint" },
-  { id: "solo", name: "Only this source", key: "O", shape: "time", mark: "solo", hint: "Drag over a time at which it sounds alone", startsGroup: true },
-  { id: "silent", name: "Silent here", key: "X", shape: "time", mark: "silent", hint: "Drag over a time at which the source pauses" },
-  { id: "swap", name: "Swap a band", key: "W", shape: "band", mark: "swap", hint: "On another source’s lane, drag over the band to exchange" },
+  {
+    id: "solo",
+    name: "Only this source",
+    key: "O",
+    shape: "time",
+    mark: "solo",
+    hint: "Drag over a time at which it sounds alone",
+    startsGroup: true,
+  },
+  {
+    id: "silent",
+    name: "Silent here",
+    key: "X",
+    shape: "time",
+    mark: "silent",
+    hint: "Drag over a time at which the source pauses",
+  },
+  {
+    id: "swap",
+    name: "Swap a band",
+    key: "W",
+    shape: "band",
+    mark: "swap",
+    hint: "On another source’s lane, drag over the band to exchange",
+  },
 ];
 
 /** @param {string} id */
@@ -73,7 +124,8 @@ export function markOf(stroke, { sources }) {
     const other = stroke.lane !== null && stroke.lane !== active ? stroke.lane : Number(active === 0);
     return { tool, sources: [source, sources[other].name], frequency };
   }
-  if (tool === "box") return { tool, source, opacity, ...(shape !== "band" && { time }), ...(shape !== "time" && { frequency }) };
+  if (tool === "box")
+    return { tool, source, opacity, ...(shape !== "band" && { time }), ...(shape !== "time" && { frequency }) };
   const points = stroke.points.map(([seconds, hertz]) => [inTime(seconds), inFrequency(hertz)]);
   if (tool === "lasso") return { tool, source, opacity, points };
   const [seconds, height] = stroke.radius.map((radius) => Number(radius.toPrecision(3)));
@@ -90,11 +142,20 @@ export function markOf(stroke, { sources }) {
 export function drawStroke(context, stroke, { width, height }, isOutline = false) {
   const { tool, points, radius, log } = stroke;
   const colour = tool.mark && tool.mark !== "erase" ? (state.session?.sources[state.active].colour ?? "") : "#ffffff";
-  Object.assign(context, { fillStyle: `${colour}40`, strokeStyle: colour, lineWidth: 1, lineCap: "round", lineJoin: "round" });
+  Object.assign(context, {
+    fillStyle: `${colour}40`,
+    strokeStyle: colour,
+    lineWidth: 1,
+    lineCap: "round",
+    lineJoin: "round",
+  });
   context.beginPath();
   if (tool.shape === "stroke") {
     const [bottom, top] = levels(state.view);
-    const [across, down] = [(radius[0] * width) / (state.view.to - state.view.from), (radius[1] * height) / (top - bottom)];
+    const [across, down] = [
+      (radius[0] * width) / (state.view.to - state.view.from),
+      (radius[1] * height) / (top - bottom),
+    ];
     for (let harmonic = 1; harmonic <= (tool.id === "harmonic" ? state.harmonics : 1); harmonic++) {
       for (const [seconds, hertz] of points) {
         const [x, y] = [xOf(seconds, width), yOf(harmonic * hertz, height)];

@@ -28,12 +28,16 @@ function showSession({ name, rate, channels, marks, marksFile, revision, canUndo
   const layout = ["mono", "stereo"][channels - 1] ?? `${channels} channels`;
   document.title = `${name} – unbraid`;
   element("name").textContent = name;
-  element("details").textContent = `${clock(duration(), 0)} · ${rate / 1000} kHz · ${layout}${isCutShort ? " · cut short" : ""}`;
+  element("details").textContent =
+    `${clock(duration(), 0)} · ${rate / 1000} kHz · ${layout}${isCutShort ? " · cut short" : ""}`;
   const saved = marks > 0 || revision > 0 ? `${marks} ${marks === 1 ? "mark" : "marks"}, saved` : "";
   Object.assign(element("saved"), { textContent: saved, title: marksFile });
   [button("undo").disabled, button("redo").disabled] = [!canUndo, !canRedo];
   Object.assign(element("status"), { textContent: STAGES[work.stage], className: work.stage });
-  Object.assign(find("#progress", HTMLProgressElement), { value: work.progress, hidden: !(work.progress > 0 && work.progress < 1) });
+  Object.assign(find("#progress", HTMLProgressElement), {
+    value: work.progress,
+    hidden: !(work.progress > 0 && work.progress < 1),
+  });
   if (work.error !== failure.text) {
     failure.close?.();
     failure = { text: work.error, close: work.error ? tell(`Cannot separate: ${work.error}`) : undefined };

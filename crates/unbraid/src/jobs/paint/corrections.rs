@@ -12,7 +12,11 @@ use super::spectra::SLOT;
 use super::{Grid, Layers, Mark, Painting, Region};
 use crate::{Context, Result};
 
-/// An output is the one that pauses if it has less than this share of the marked one's magnitude.
+/// Levels in a pause are taken relative to those in it and in so many slots on either side.
+const USUAL: usize = 15;
+/// A band tells something if an output has this level. Otherwise it follows the nearest band that does.
+const SOUNDING: f32 = 0.25;
+/// An output is the one that pauses if it has less than this share of the marked one's level.
 const QUIETER: f32 = 0.5;
 /// The bands on either side that count for that.
 const AROUND: usize = 6;
@@ -46,18 +50,25 @@ fn swaps_for(
     if frames.is_empty() {
         return Ok(Vec::new());
     }
-    let slots: Vec<usize> = (frames.start / SLOT..frames.end.div_ceil(SLOT)).collect();
-    let magnitudes = magnitudes(images, &slots, context)?;
-    let magnitudes = magnitudes.slice(s![.., frames.start % SLOT..frames.start % SLOT + frames.len(), ..]);
-    let places = places(earlier, images.sources.len(), layout.grid(&layout.seconds[frames]));
-    let mut levels = Array2::<f32>::zeros((layout.hertz.len(), images.sources.len()));
-    places.indexed_iter().for_each(|((s, t, f), &image)| levels[(f, s)] += magnitudes[(image.into(), t, f)]);
-    let pausing = |f: usize| {
-        let near: Array1<f32> =
-            levels.slice(s![f.saturating_sub(AROUND)..levels.nrows().min(f + AROUND + 1), ..]).sum_axis(Axis(0));
-        let quietest = (0..near.len()).min_by(|&a, &b| near[a].total_cmp(&near[b])).expect("there are sources");
-        (f, if near[quietest] < QUIETER * near[source] { quietest } else { source })
+    let slots = (frames.start / SLOT).saturating_sub(USUAL)..layout.slots().min(frames.end.div_ceil(SLOT) + USUAL);
+    let (around, magnitudes) = (layout.frames_in(slots.clone()), magnitudes(images, &Vec::from_iter(slots), context)?);
+    let places = places(earlier, images.sources.len(), layout.grid(&layout.seconds[around.clone()]));
+    let [mut within, mut usual] = [(); 2].map(|()| Array2::<f32>::zeros((layout.hertz.len(), images.sources.len())));
+    for ((s, t, f), &image) in places.indexed_iter() {
+        let magnitude = magnitudes[(image.into(), t, f)];
+        usual[(f, s)] += magnitude / around.len() as f32;
+        within[(f, s)] += f32::from(frames.contains(&(around.start + t))) * magnitude / frames.len() as f32;
+    }
+    let verdict = |f: usize| {
+        let near = s![f.saturating_sub(AROUND)..layout.hertz.len().min(f + AROUND + 1), ..];
+        let levels: Array1<f32> = within.slice(near).sum_axis(Axis(0)) / (usual.slice(near).sum_axis(Axis(0)) + 1e-20);
+        let quietest = (0..levels.len()).min_by(|&a, &b| levels[a].total_cmp(&levels[b])).expect("there are sources");
+        let is_other = levels[source] >= SOUNDING && levels[quietest] < QUIETER * levels[source];
+        levels.iter().any(|level| *level >= SOUNDING).then_some((f, if is_other { quietest } else { source }))
     };
+    let verdicts: Vec<(usize, usize)> = (0..layout.hertz.len()).filter_map(verdict).collect();
+    let pausing =
+        |f: usize| (f, verdicts.iter().min_by_key(|(band, _)| band.abs_diff(f)).map_or(source, |nearest| nearest.1));
     let edge = |f: usize| {
         if f == 0 {
             0.0
@@ -65,7 +76,7 @@ fn swaps_for(
             layout.hertz.get(f).map_or(f64::INFINITY, |hertz| (hertz + layout.hertz[f - 1]) / 2.0)
         }
     };
-    let pausing: Vec<(usize, usize)> = (0..levels.nrows()).map(pausing).collect();
+    let pausing: Vec<(usize, usize)> = (0..layout.hertz.len()).map(pausing).collect();
     let swap = |run: &[(usize, usize)]| Mark::Swap {
         sources: [source, run[0].1],
         time: Region::ALL,
