@@ -1,4 +1,4 @@
-// Times the editor on each file that is named. All times but the first are taken in the page. `bench/editing.py` runs it.
+// Times the editor on each file that is named. Times from a stroke are taken in the page. `bench/editing.py` runs it.
 
 import { readFileSync } from "node:fs";
 
@@ -50,10 +50,16 @@ async function measure(browser, file, viewport) {
   const [desk, tab] = [new Desk(), await Tab.open(browser, "about:blank", { viewport })];
   const { page } = tab;
   await page.addInitScript(observe);
-  const started = performance.now();
-  await page.goto(await desk.edit(file, "--marks", "marks.json"));
-  await page.waitForSelector("#lanes[data-shown]");
-  const [opened, previews, finals] = [performance.now() - started, [], []];
+  const open = async () => {
+    const started = performance.now();
+    await page.goto(await desk.edit(file, "--marks", "marks.json"));
+    const until = async (selector) => {
+      await page.waitForFunction((selector) => document.querySelector(selector), selector, { polling: 10 });
+      return Math.round(performance.now() - started);
+    };
+    return [await until("[data-shown]"), await until('[data-shown$="preview"], [data-shown$="final"]')];
+  };
+  const [[opened], previews, finals] = [await open(), [], []];
 
   await page.keyboard.press("c");
   await page.keyboard.press("Space");
@@ -78,7 +84,9 @@ async function measure(browser, file, viewport) {
   }
   const script = longestFrame(await browser.stopTracing());
   const peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${desk.server.pid}/status`, "utf8"))[1]) / 1000;
-  const cells = [Math.round(opened), summary(previews), summary(finals), script.toFixed(1), Math.round(peak)];
+  await desk.stop();
+  const reopened = (await open()).join(", ");
+  const cells = [opened, reopened, summary(previews), summary(finals), script.toFixed(1), Math.round(peak)];
   console.log(
     `| ${await page.textContent("#details")} | ${viewport.width} x ${viewport.height} | ${cells.join(" | ")} |`,
   );
@@ -88,7 +96,7 @@ async function measure(browser, file, viewport) {
 
 const browser = await launch();
 console.log(
-  "| Recording | Window | First picture | Preview | Final | Script in a frame | Server, MB |\n|---|---|---|---|---|---|---|",
+  "| Recording | Window | First picture | With marks: picture, preview | Preview | Final | Script in a frame | Server, MB |\n|---|---|---|---|---|---|---|---|",
 );
 for (const file of process.argv.slice(2)) {
   for (const viewport of [

@@ -53,10 +53,16 @@ impl Bands {
     /// From rows of bins to rows of bands. Bins above the last band are left out.
     pub fn pool(&self, spectra: ArrayView2<f32>) -> Array2<f32> {
         let mut pooled = Array2::zeros((spectra.nrows(), self.len()));
+        let runs: Vec<_> = self.places.chunk_by(|a, b| a.0 == b.0).collect();
         Zip::from(pooled.rows_mut()).and(spectra.rows()).for_each(|mut pooled, spectrum| {
-            for (&(band, share), &value) in self.places.iter().zip(spectrum) {
-                pooled[band] += value - share * value;
-                pooled[band + 1] += share * value;
+            let mut values = spectrum.iter();
+            // The sums for the bins between two centres stay in registers.
+            for run in &runs {
+                let terms = run.iter().zip(&mut values);
+                let (all, above) =
+                    terms.fold((0.0, 0.0), |(all, above), (place, value)| (all + value, above + place.1 * value));
+                pooled[run[0].0] += f32::max(all - above, 0.0);
+                pooled[run[0].0 + 1] += above;
             }
         });
         pooled

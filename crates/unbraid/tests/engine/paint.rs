@@ -220,3 +220,14 @@ fn what_sounds_only_with_a_painted_tone_goes_with_it_unless_it_is_painted_back()
         "{alone} {corrected}"
     );
 }
+
+#[test]
+fn painting_the_same_place_again_takes_all_of_it() {
+    let (mix, _) = interview(8, &[2, 6]);
+    let mark = boxed(1, 1.5..3.5, 100.0..2800.0);
+    let [once, twice] = [1, 2].map(|count| {
+        let kept = paint(&mix, &Painting::new(2, vec![mark.clone(); count])).swap_remove(0);
+        during(&kept, 2..3).pow2().sum() / during(&mix.samples().to_owned(), 2..3).pow2().sum()
+    });
+    assert!(twice < 0.02 && twice < once / 2.0, "{once} {twice}");
+}

@@ -143,7 +143,13 @@ impl<'a> Draft<'a> {
             let iterations = if is_final { published::ITERATIONS } else { published::ITERATIONS / 5 };
             published::fit(&cells, painting.strength as f32, iterations, context)?
         } else {
-            auto::fit(cells, painting, &times, if is_final { auto::FINAL } else { auto::PREVIEW }, context)?
+            auto::fit(
+                cells,
+                painting,
+                layout.grid(&times),
+                if is_final { auto::FINAL } else { auto::PREVIEW },
+                context,
+            )?
         };
         let mut others = Array3::zeros((shares.len() - 1, layout.frames_in(own.clone()).len(), layout.hertz.len()));
         let first = SLOT * slots.partition_point(|slot| *slot < own.start);

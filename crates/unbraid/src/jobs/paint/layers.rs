@@ -20,7 +20,10 @@ pub struct Layers {
 }
 
 impl Layers {
-    /// Composites marks in their order. They must name only so many sources.
+    /// Composites marks in their order.
+    ///
+    /// # Panics
+    /// If a silence names a source beyond these.
     pub fn new(marks: &[Mark], sources: usize, grid: Grid) -> Self {
         let [mut paint, mut barred] =
             [(); 2].map(|()| Array3::zeros((sources, grid.times.len(), grid.frequencies.len())));

@@ -4,6 +4,7 @@
 //! [`evidence`]. Its result joins the next round's examples of texture.
 
 mod evidence;
+mod insistence;
 mod presence;
 mod skirts;
 mod texture;
@@ -12,10 +13,11 @@ use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use self::evidence::{Evidence, with_unit_sum};
+use self::insistence::Claims;
 use self::presence::{Presence, Training};
 use self::texture::Texture;
-use super::Painting;
 use super::cells::{BARRED, Cells, in_proportion, largest};
+use super::{Grid, Painting};
 use crate::factor::plca::Plca;
 use crate::factor::{Factor, cells};
 use crate::random::Random;
@@ -35,15 +37,15 @@ pub(super) type Rounds = &'static [(u64, usize, usize)];
 pub(super) const PREVIEW: Rounds = &[(1, 8, 10)];
 pub(super) const FINAL: Rounds = &[(2, 24, 20), (4, 24, 20)];
 
-/// Each source's share. `times` are the frames' centres.
+/// Each source's share.
 pub(super) fn fit(
     mut cells: Cells,
     painting: &Painting,
-    times: &[f64],
+    grid: Grid,
     rounds: Rounds,
     context: &Context,
 ) -> Result<Vec<Factor>> {
-    let of = |(source, &reach)| Presence::new(&cells, source, reach, times);
+    let of = |(source, &reach)| Presence::new(&cells, source, reach, grid.times);
     let presences: Vec<Presence> = painting.sources.iter().enumerate().map(of).collect();
     // What is like no mark stays in the host: the first source, unless that alone has paint. The others are guests.
     let host = usize::from(presences[0].has_paint() && !presences[1..].iter().any(Presence::has_paint));
@@ -58,7 +60,7 @@ pub(super) fn fit(
     let Evidence { examples: painted, penalties, trust } =
         Evidence::new(&cells, &weight, &guests, painting.strength as f32);
 
-    let (mut shares, mut seed) = (Vec::new(), 0);
+    let (claims, mut shares, mut seed) = (Claims::new(painting, host, grid), Vec::new(), 0);
     for &(starts, components, iterations) in rounds {
         let odds = texture.classify(&examples(&painted, &shares, &weight)).into_iter().zip(&penalties);
         let odds: Vec<Factor> =
@@ -92,8 +94,9 @@ pub(super) fn fit(
             all.into_iter().zip(more).map(|(a, b)| cells!(|a, b| a + b)).collect()
         };
         (shares, seed) = (in_proportion(fits.into_iter().reduce(added).expect("there is a start")), seed + starts);
+        claims.insist(&mut cells, &mut shares);
     }
-    Ok(in_proportion(shares.iter().map(|share| cells!(|share| power(share + 1e-6, SHARPNESS))).collect()))
+    Ok(in_proportion(shares.iter().map(|share| cells!(|share| power(share + 1e-9, SHARPNESS))).collect()))
 }
 
 /// The `painted` examples, and in equal part the cells that a round before gave to each source.
