@@ -55,6 +55,9 @@ impl<'a> Canvas<'a> {
     /// Reads through the recording once. Fails if it is silent.
     pub fn new(input: Arc<dyn Input + Send + 'a>, context: &Context) -> Result<Self> {
         input.shape().check()?;
+        // A fit makes and drops many planes of some megabytes, and half its time went to getting their pages back from the
+        // system. Once glibc has freed a block of this size, it keeps such memory. The block is never touched.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(31 << 20)));
         let recording = context.install(|| Recording::new(input, context))?;
         if recording.level > 0.0 { Ok(Self(recording)) } else { Err(Error::Silent) }
     }
