@@ -8,7 +8,7 @@ use unbraid::{Canvas, Input};
 use unbraid_io::{MarksFile, Names, REMIX};
 
 use crate::recordings::Recording;
-use crate::task::{self, PLOT, Task, liveliest};
+use crate::task::{self, PLOT, Task};
 use crate::terminal::{self, Terminal};
 use crate::words::{counted, describe};
 
@@ -51,9 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let done = Canvas::render(input, &marks.painting, gains.as_deref(), &mut tracks, task.context);
     done.with_context(|| format!("cannot render {}", path.display()))?;
 
-    let title = format!("Input: {}", recording.files[0].file_name().unwrap_or_default().display());
-    let channel = plot.then(|| liveliest(input, task.context)).transpose()?;
-    let picture = channel.map(|channel| (vec![(title, (input, channel))], channel));
+    let picture = plot.then(|| task.picture(input)).transpose()?;
     let written = task.add(&mut outputs, names.iter().cloned().zip(tracks.close()?).collect(), picture)?;
     task.commit(outputs, [PLOT], &written)?;
 

@@ -54,6 +54,9 @@ impl Options {
     }
 }
 
+/// The titled inputs, and the channel of the tracks to draw.
+pub type Picture<'a> = (Vec<(String, Channel<'a>)>, usize);
+
 /// What there is to say about a finished task.
 pub struct Outcome {
     pub summary: String,
@@ -109,15 +112,21 @@ impl<'a> Task<'a> {
         Tracks::new(outputs, self.options.format(), inputs.iter().map(|input| input.stamp().cloned()).collect())
     }
 
-    /// Adds the tracks under their names. With a `picture`, which is the titled inputs and the channel of the tracks to
-    /// draw, it also adds [`PLOT`].
+    /// The picture of a recording that is one file.
+    pub fn picture<'b>(&self, input: &'b dyn Input) -> Result<Picture<'b>> {
+        let (name, channel) =
+            (self.recording.files[0].file_name().unwrap_or_default(), liveliest(input, self.context)?);
+        Ok((vec![(format!("Input: {}", name.display()), (input, channel))], channel))
+    }
+
+    /// Adds the tracks under their names, and with a `picture` also [`PLOT`].
     pub fn add(
         &mut self,
         outputs: &mut Outputs,
         tracks: Vec<(String, Track)>,
-        picture: Option<(Vec<(String, Channel)>, usize)>,
+        picture: Option<Picture>,
     ) -> Result<Parts> {
-        let draw = |(inputs, channel): (Vec<(String, Channel)>, usize)| -> Result<Vec<u8>> {
+        let draw = |(inputs, channel): Picture| -> Result<Vec<u8>> {
             let files = tracks.iter().map(|(_, track)| track.open()).collect::<Result<Vec<_>, _>>()?;
             let parts = tracks
                 .iter()

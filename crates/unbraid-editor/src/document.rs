@@ -38,14 +38,12 @@ impl Document {
             (Edit::Undo, Some(marks), _) | (Edit::Redo, _, Some(marks)) => marks.clone(),
             _ => edits::applied(edit, &self.marks)?,
         };
-        if new == self.marks && !matches!(edit, Edit::Undo | Edit::Redo) {
+        if new == self.marks {
             return Ok(());
         }
         Canvas::check(shape, &new.painting)?;
         self.save(&new).context("the change could not be saved, so it was not made")?;
         match edit {
-            Edit::Undo if new == self.marks => drop(self.before.pop_back()),
-            Edit::Redo if new == self.marks => drop(self.undone.pop()),
             Edit::Undo => {
                 self.before.pop_back();
                 self.undone.push(std::mem::replace(&mut self.marks, new));
@@ -84,8 +82,11 @@ impl Document {
         if let Some(marks) = found.filter(|marks| self.on_disk.as_ref() != Some(marks)) {
             ensure!(marks.audio == self.marks.audio, "{} now belongs to another recording", self.path.display());
             Canvas::check(shape, &marks.painting)?;
-            self.advance(edits::coloured(marks.clone()));
-            (self.on_disk, self.undone, self.revision) = (Some(marks), Vec::new(), self.revision + 1);
+            let new = edits::coloured(self.on_disk.insert(marks).clone());
+            if new != self.marks {
+                self.advance(new);
+                (self.undone, self.revision) = (Vec::new(), self.revision + 1);
+            }
         }
         Ok(())
     }

@@ -43,11 +43,9 @@ impl Session {
             let marks = MarksFile::read(path)?;
             (marks.audio_path(path), path.to_owned(), marks)
         } else {
-            ensure!(
-                !path.exists() && path != Path::new("-") || path.is_file(),
-                "{}: the editor needs a file",
-                path.display()
-            );
+            // Marks could not find a pipe again.
+            let is_no_file = path == Path::new("-") || (path.exists() && !path.is_file());
+            ensure!(!is_no_file, "{}: the editor needs a file", path.display());
             let marks_path = kept.map_or_else(|| MarksFile::beside(path), Path::to_owned);
             let marks = marks_of(path, &marks_path)?;
             (path.to_owned(), marks_path, marks)

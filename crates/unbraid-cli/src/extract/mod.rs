@@ -12,7 +12,7 @@ pub use self::arguments::Arguments;
 use crate::batch::{self, Work};
 use crate::like;
 use crate::recordings::{Joining, Recording};
-use crate::task::{Outcome, PLOT, REST, Task, liveliest};
+use crate::task::{Outcome, PLOT, REST, Task};
 use crate::terminal::Terminal;
 use crate::words::{counted, describe};
 
@@ -47,9 +47,7 @@ impl Work for Extract<'_> {
         let done = unbraid::extract_into(input, &self.dictionaries, &self.settings, &mut tracks, task.context);
         done.with_context(|| format!("cannot extract from {}", paths[0].display()))?;
 
-        let title = format!("Input: {}", paths[0].file_name().unwrap_or_default().display());
-        let channel = arguments.plot.then(|| liveliest(input, task.context)).transpose()?;
-        let picture = channel.map(|channel| (vec![(title, (input, channel))], channel));
+        let picture = arguments.plot.then(|| task.picture(input)).transpose()?;
         let written = task.add(&mut outputs, names.iter().cloned().zip(tracks.close()?).collect(), picture)?;
         task.commit(outputs, [&names[sounds], PLOT], &written)?;
 

@@ -63,3 +63,19 @@ fn one_microphone_is_refused() {
     painting.method = PaintMethod::Blind;
     assert_eq!(unbraid::paint(&scene().mix.mono(0), &painting, &Context::default()), Err(Error::Mono));
 }
+
+#[test]
+fn a_silence_swaps_no_band_in_which_nobody_sounds() {
+    // The first talker pauses, and the second has next to nothing in the low bands.
+    let mut dry = voices(2, 10.0, 8000);
+    dry[0][16_000..32_000].fill(0.0);
+    for _ in 0..3 {
+        dry[1] = dry[1].windows(2).map(|pair| pair[1] - pair[0]).chain([0.0]).collect();
+    }
+    let scene = Scene::of(&dry, 2, 8000, 0.1);
+    for source in 0..2 {
+        let found = separated(&scene, PaintMethod::Blind, &[Mark::Silent { source, time: 2.3..3.9 }]);
+        let error = error_db(&found[source], &scene.images.index_axis(Axis(0), 0).to_owned());
+        assert!(error < -12.0, "{source}: {error:.1}");
+    }
+}
