@@ -57,6 +57,8 @@ impl Stream {
         let stft = quarter_hop(options.window, rate)?;
         let frames = ((options.memory * f64::from(rate)) as usize / stft.hop()).max(4 * channels);
         let online = Online::new(channels, stft.bins(), frames, if options.mask { MASK } else { 0.0 });
+        // Choosing the instruction set can allocate, which the first block must not.
+        std::sync::LazyLock::force(&crate::simd::LEVEL);
         Ok(Self { stft: LiveStft::new(stft, channels), online, channels, rate, samples: 0 })
     }
 
