@@ -6,9 +6,9 @@ import { complain, get } from "./api.js";
 import { drawFrequencies } from "./axes.js";
 import { clamp, element, make, oncePerFrame, surface } from "./dom.js";
 import { drag, paintable, pan, scrolls } from "./gestures.js";
-import { duration, gains, set, state, watch } from "./store.js";
+import { gains, set, state, watch } from "./store.js";
 import { drawStroke } from "./tools.js";
-import { sharpestWindow, xOf, yOf } from "./view.js";
+import { sharpestWindow, showsAllTime, xOf, yOf } from "./view.js";
 
 /** @import { Session, Stroke, View } from "./types.js" */
 /** @typedef {{ image: ImageBitmap, view: View }} Picture */
@@ -76,7 +76,7 @@ class Lane {
   show(picture) {
     const old = [this.picture, this.backdrop];
     this.picture = picture;
-    if (picture.view.to - picture.view.from > 0.999 * duration()) this.backdrop = picture;
+    if (showsAllTime(picture.view)) this.backdrop = picture;
     for (const other of old) if (other !== this.backdrop) other?.image.close();
   }
 

@@ -6,7 +6,7 @@ import { clamp, element, find, oncePerFrame, surface } from "./dom.js";
 import { drag, isClick, scrolls } from "./gestures.js";
 import { position } from "./player.js";
 import { duration, set, state, watch } from "./store.js";
-import { moveTime, pointAt, sharesOf, xOf } from "./view.js";
+import { moveTime, pointAt, sharesOf, showsAllTime, xOf } from "./view.js";
 
 const [waveform, ruler] = ["#overview", "#ruler"].map((id) => find(id, HTMLCanvasElement));
 
@@ -62,7 +62,7 @@ const follow = oncePerFrame(() => {
 function dragWaveform(press) {
   const timeAt = (/** @type {PointerEvent} */ event) => sharesOf(event, waveform)[0] * duration();
   const [{ from, to }, time] = [state.view, timeAt(press)];
-  if (to - from > 0.999 * duration()) return set({ cursor: clamp(time, 0, duration()), selection: null });
+  if (showsAllTime(state.view)) return set({ cursor: clamp(time, 0, duration()), selection: null });
   const grip = from <= time && time <= to ? time - from : (to - from) / 2;
   drag(press, (event) => moveTime({ shift: (timeAt(event) - grip - state.view.from) / (to - from) }));
 }

@@ -1,7 +1,7 @@
 // The tools: how a drag with each looks, and the mark that it makes.
 
 import { duration, state } from "./store.js";
-import { level, levels, xOf, yOf } from "./view.js";
+import { LOW_HZ, level, levels, xOf, yOf } from "./view.js";
 
 /** @import { Point, Selection, Session, Size, Span, Stroke, Tool } from "./types.js" */
 
@@ -98,7 +98,7 @@ export function begin(tool, point, lane, { width, height }) {
 export function extent({ points }) {
   const [first, last] = [points[0], points[points.length - 1]];
   const [time, frequency] = [0, 1].map((axis) => /** @type {Span} */ ([first[axis], last[axis]].sort((a, b) => a - b)));
-  if (frequency[0] <= Math.min(state.view.low, 60) * 1.001) frequency[0] = 0;
+  if (frequency[0] <= Math.min(state.view.low, LOW_HZ) * 1.001) frequency[0] = 0;
   return { time, frequency };
 }
 

@@ -2,7 +2,7 @@
 
 import { edit } from "./api.js";
 import { clock, pitch } from "./axes.js";
-import { button, element, find, icon, press, tell } from "./dom.js";
+import { button, clamp, element, find, icon, press, tell } from "./dom.js";
 import { togglePlaying } from "./player.js";
 import { duration, set, state, watch } from "./store.js";
 import { moveTime } from "./view.js";
@@ -13,7 +13,7 @@ const STAGES = { working: "Separating…", preview: "Refining…", final: "Up to
 
 /** @param {number} seconds */
 export function seek(seconds) {
-  const [cursor, { from, to }] = [Math.max(0, Math.min(duration(), seconds)), state.view];
+  const [cursor, { from, to }] = [clamp(seconds, 0, duration()), state.view];
   set({ cursor });
   if (cursor < from || cursor > to) moveTime({ shift: (cursor - from) / (to - from) - 0.1 });
 }

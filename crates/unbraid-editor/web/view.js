@@ -6,7 +6,7 @@ import { duration, set, state } from "./store.js";
 /** @import { Point, Session, Size, Span, View } from "./types.js" */
 
 /** The bottom of a logarithmic axis, at first and at most. */
-const LOW_HZ = 60;
+export const LOW_HZ = 60;
 const LOWEST_HZ = 20;
 const LEAST_SECONDS = 0.05;
 
@@ -22,6 +22,9 @@ export const level = (hertz, log) => (log ? Math.log2(Math.max(hertz, 1)) : hert
  * @param {boolean} log
  */
 const hertzAt = (place, log) => (log ? 2 ** place : place);
+
+/** @param {View} view */
+export const showsAllTime = ({ from, to }) => to - from > 0.999 * duration();
 
 /** @param {View} view */
 export const levels = ({ low, high, log }) => [level(low, log), level(high, log)];
