@@ -49,7 +49,7 @@ impl Context {
         Ok(Self { pool: Some(Arc::new(pool.map_err(|error| Error::Threads(error.to_string()))?)), ..self })
     }
 
-    /// Makes calls end with [`Error::Cancelled`] within one iteration of `flag` being set.
+    /// Makes calls end with [`Error::Cancelled`] soon after `flag` is set.
     pub fn with_cancel(self, flag: Arc<AtomicBool>) -> Self {
         Self { cancel: flag, ..self }
     }
@@ -70,6 +70,13 @@ impl Context {
     /// Fails with [`Error::Cancelled`] if the flag of [`Self::with_cancel`] is set.
     pub fn check(&self) -> Result<()> {
         if self.cancel.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// Reports progress as a job does, for a caller that joins several.
+    pub fn report(&self, stage: &'static str, fraction: f64) {
+        if let Some(report) = &self.progress {
+            report(Progress { stage, fraction });
+        }
     }
 
     /// For inner work whose progress is this part of the call's.
@@ -108,14 +115,21 @@ pub(crate) struct Stage<'a> {
 impl Stage<'_> {
     /// Reports one more step as done, and fails if the call was cancelled.
     pub fn advance(&self) -> Result<()> {
-        if let Some(report) = self.context.progress.as_ref().filter(|_| !self.span.is_empty()) {
-            let done = self.done.fetch_add(1, Relaxed) + 1;
+        let done = self.done.fetch_add(1, Relaxed) + 1;
+        if !self.span.is_empty() {
             let share = (done as f64 / self.steps as f64).min(1.0);
-            report(Progress {
-                stage: self.name,
-                fraction: self.span.start + share * (self.span.end - self.span.start),
-            });
+            self.context.report(self.name, self.span.start + share * (self.span.end - self.span.start));
         }
+        self.check()
+    }
+
+    /// Fails if the call was cancelled.
+    pub fn check(&self) -> Result<()> {
         self.context.check()
+    }
+
+    /// The steps that are done.
+    pub fn done(&self) -> usize {
+        self.done.load(Relaxed) as usize
     }
 }

@@ -38,8 +38,15 @@ pub enum Error {
     OutOfRange { setting: &'static str, actual: f64, least: f64, most: f64 },
     #[error("expected {expected} {what}, but found {actual}")]
     Mismatch { what: &'static str, expected: usize, actual: usize },
-    #[error("{what} must have shape {expected:?}, not {actual:?}")]
-    Shape { what: &'static str, expected: (usize, usize, usize), actual: (usize, usize, usize) },
+    #[error("{what} must have shape {}, not {}", tuple(expected), tuple(actual))]
+    Shape { what: &'static str, expected: Vec<usize>, actual: Vec<usize> },
+    #[error(
+        "the axes seem to be swapped: they must be {wanted}, but the shape is {}; transpose the array",
+        tuple(actual)
+    )]
+    Swapped { wanted: &'static str, actual: Vec<usize> },
+    #[error("the audio has a sample that is NaN or infinite")]
+    Samples,
     #[error("the spectrogram must be finite, with its largest magnitude from 1e-10 to 1e12; scale it")]
     Spectrogram,
     #[error("the start cannot be used: {0}")]
@@ -77,6 +84,8 @@ pub enum Error {
     Unlike { signal: Signal, what: &'static str, expected: usize, actual: usize },
     #[error("{0} is silent, so it has no score")]
     SilentSignal(Signal),
+    #[error("{0} has a sample that is NaN or infinite")]
+    NotFiniteSignal(Signal),
     #[error("the true sources are too much alike to be told apart")]
     Unscorable,
     #[error("{0}")]
@@ -92,17 +101,21 @@ impl Error {
         if (least..=most).contains(&actual) { Ok(()) } else { Err(Self::OutOfRange { setting, actual, least, most }) }
     }
 
-    pub(crate) fn check_shape(
-        what: &'static str,
-        expected: (usize, usize, usize),
-        actual: (usize, usize, usize),
-    ) -> Result<()> {
-        if expected == actual { Ok(()) } else { Err(Self::Shape { what, expected, actual }) }
+    pub(crate) fn check_shape(what: &'static str, expected: &[usize], actual: &[usize]) -> Result<()> {
+        if expected == actual {
+            Ok(())
+        } else {
+            Err(Self::Shape { what, expected: expected.into(), actual: actual.into() })
+        }
     }
 
     pub(crate) fn check_equal(what: &'static str, expected: usize, actual: usize) -> Result<()> {
         if expected == actual { Ok(()) } else { Err(Self::Mismatch { what, expected, actual }) }
     }
+}
+
+fn tuple(shape: &[usize]) -> String {
+    format!("({})", shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", "))
 }
 
 fn list(channels: &[SetAside]) -> String {

@@ -25,6 +25,7 @@
 //! | Work on a recording of any length in bounded memory | [`Input`], [`Sink`], [`separate_into`], [`debleed_into`], [`extract_into`], [`stems_into`] |
 //! | See levels, and whether a recording can be separated | [`inspect`] |
 //! | Run a published method on a spectrogram, with start values and its cost history | [`Ilrma`], [`Iva`], [`Fdica`], [`FastMnmf`], [`Mnmf`], [`EmMnmf`], [`Clustering`], [`Stft`] |
+//! | Drive the demixing rules with a source model of your own | [`Custom`] |
 //! | Pull out of any recording what sounds like a sample | [`learn`], [`extract`] |
 //! | Separate any recording by marks on its spectrogram | [`paint`], and for an editor [`Canvas`] |
 //! | Find the notes of a recording, and the sound of each pitch | [`notes`], [`stems`] |
@@ -49,16 +50,16 @@ pub use context::{Context, MAX_THREADS, Progress};
 pub use error::{Error, Result};
 pub use factor::Penalty;
 pub use jobs::{
-    Analysis, Canvas, Clustering, Debleeding, Dictionary, Doubt, Draft, EmMnmf, ExtractMethod, ExtractOptions,
+    Analysis, Canvas, Clustering, Custom, Debleeding, Dictionary, Doubt, Draft, EmMnmf, ExtractMethod, ExtractOptions,
     Extraction, FastMnmf, Fdica, Fit, Given, Grid, Height, Hint, Ilrma, Inspection, Iva, Known, Law, Layers,
     LearnOptions, MAX_SOUNDS, Mark, Method, Mic, Mnmf, Note, NoteMethod, NoteOptions, PaintMethod, Painting, Point,
     Reach, Region, Report, SeparateOptions, Separation, SetAside, Start, Stem, Stream, StreamOptions, Supervised,
-    Synced, Timing, Transcription, debleed, debleed_into, extract, extract_into, inspect, learn, matrix, notes, paint,
-    separate, separate_into, stems, stems_into,
+    Synced, Timing, Transcription, Weighing, debleed, debleed_into, demix, extract, extract_into, inspect, learn,
+    matrix, notes, paint, separate, separate_into, stems, stems_into,
 };
 pub use ndarray;
 pub use num_complex::Complex32;
-pub use score::{Improvement, MAX_TRUTH_CHANNELS, Score, Signal, score};
+pub use score::{Improvement, MAX_TRUTH_CHANNELS, Score, ScoreOptions, Signal, score};
 pub use signal::{Audio, Input, Overview, Shape, Sink, Stft, WindowShape};
 pub use simd::MAX_CHANNELS;
 pub use spatial::{Distribution, Solver, Spare, Update};

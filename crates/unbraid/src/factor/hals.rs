@@ -47,6 +47,12 @@ impl<'a, T: Real> Hals<'a, T> {
         }
     }
 
+    /// Goes on from earlier factors, with shorter steps ahead.
+    pub fn go_back(&mut self, factors: &Factors<T>) {
+        (self.factors, self.ahead, self.cost) = (factors.clone(), factors.clone(), f64::INFINITY);
+        (self.reach, self.ceiling) = (self.reach / 1.5, self.reach);
+    }
+
     /// The best pair so far: the bases were fitted to the extrapolated activations.
     pub fn result(&self) -> Factors<T> {
         let activations =

@@ -9,7 +9,6 @@ use crate::random::Random;
 use crate::simd::{Real, constant, exp, vectorised};
 use crate::{Error, Result};
 
-const TOLERANCE: f64 = 1e-6;
 /// JADE keeps `K⁴ / 2` numbers.
 pub(crate) const MOST_FOR_JADE: usize = 48;
 
@@ -40,7 +39,7 @@ impl IcaRule {
         self,
         data: Data<T>,
         rank: usize,
-        iterations: usize,
+        (iterations, tolerance): (usize, f64),
         random: &mut Random,
         stage: &Stage,
     ) -> Result<Unmixing> {
@@ -59,9 +58,11 @@ impl IcaRule {
         drop(right);
 
         let mut w = match self {
-            Self::FastTanh | Self::FastSkew => fast(&z, self == Self::FastTanh, iterations, random, stage)?,
+            Self::FastTanh | Self::FastSkew => {
+                fast(&z, self == Self::FastTanh, (iterations, tolerance), random, stage)?
+            }
             Self::Fobi => fobi(&z),
-            Self::Jade => jade(&z, iterations.min(30), stage)?,
+            Self::Jade => jade(&z, iterations.min(30), tolerance, stage)?,
         };
         let skews = z.turned(w.view()).sums(|s| s * s * s);
         w.rows_mut().into_iter().zip(skews).for_each(|(mut row, skew)| row *= skew.signum());
@@ -78,7 +79,7 @@ impl IcaRule {
 fn fast<T: Real>(
     z: &Factor<T>,
     tanh: bool,
-    iterations: usize,
+    (iterations, tolerance): (usize, f64),
     random: &mut Random,
     stage: &Stage,
 ) -> Result<Array2<f64>> {
@@ -96,7 +97,7 @@ fn fast<T: Real>(
         // The mean of 2s is zero.
         let slopes = if tanh { 1.0 - Array1::from(phi.sums(|phi| phi * phi)) / frames } else { Array1::zeros(z.rank) };
         let next = dense::polar(&(phi.cross(z) / frames - &w * &slopes.insert_axis(Axis(1))), &w);
-        let settled = (&next * &w).sum_axis(Axis(1)).iter().all(|cosine| 1.0 - cosine.abs() < TOLERANCE);
+        let settled = (&next * &w).sum_axis(Axis(1)).iter().all(|cosine| 1.0 - cosine.abs() < tolerance);
         w = next;
         if settled {
             break;
@@ -126,7 +127,7 @@ fn fobi<T: Real>(z: &Factor<T>) -> Array2<f64> {
 }
 
 /// Jacobi rotations make all `C_ij = mean_t z_it z_jt z_t z_t' - [i = j] I - e_i e_j' - e_j e_i'` nearly diagonal.
-fn jade<T: Real>(z: &Factor<T>, sweeps: usize, stage: &Stage) -> Result<Array2<f64>> {
+fn jade<T: Real>(z: &Factor<T>, sweeps: usize, tolerance: f64, stage: &Stage) -> Result<Array2<f64>> {
     let k = z.rank;
     let pairs: Vec<_> = (0..k).flat_map(|i| (0..=i).map(move |j| (i, j))).collect();
     // One entry of every matrix lies together, so that a rotation runs over contiguous memory.
@@ -156,7 +157,7 @@ fn jade<T: Real>(z: &Factor<T>, sweeps: usize, stage: &Stage) -> Result<Array2<f
                 Zip::from(a).and(b).for_each(rotate);
             }
         }
-        if largest < TOLERANCE {
+        if largest < tolerance {
             break;
         }
     }

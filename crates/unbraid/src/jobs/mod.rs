@@ -22,7 +22,9 @@ pub use extract::{
     learn,
 };
 pub use inspect::{Inspection, inspect};
-pub use methods::{Clustering, EmMnmf, FastMnmf, Fdica, Fit, Given, Hint, Ilrma, Iva, Law, Mnmf, Start};
+pub use methods::{
+    Clustering, Custom, EmMnmf, FastMnmf, Fdica, Fit, Given, Hint, Ilrma, Iva, Law, Mnmf, Start, Weighing, demix,
+};
 pub use notes::{Known, Note, NoteMethod, NoteOptions, Stem, Transcription, notes, stems, stems_into};
 pub use paint::{Canvas, Draft, Grid, Height, Layers, Mark, PaintMethod, Painting, Point, Reach, Region, paint};
 pub use separate::{Analysis, Method, Mic, Report, SeparateOptions, Separation, separate, separate_into};

@@ -73,15 +73,20 @@ impl Stream {
     /// It fails, and changes nothing, if the block ends part way through the channels or has a NaN or a sample beyond
     /// ±10¹⁰.
     pub fn process(&mut self, block: &mut [f32]) -> Result<()> {
+        self.check(block)?;
+        self.samples += (block.len() / self.channels) as u64;
+        self.stft.process(block, |frame| self.online.step(frame));
+        Ok(())
+    }
+
+    /// Fails if [`Self::process`] would refuse this block.
+    pub fn check(&self, block: &[f32]) -> Result<()> {
         Error::check_equal("samples in the block", block.len().next_multiple_of(self.channels), block.len())?;
         if let Some(index) = block.iter().position(|sample| !sample.is_finite()) {
             let seconds = (self.samples + (index / self.channels) as u64) as f64 / f64::from(self.rate);
             return Err(Error::NotFinite { channel: index % self.channels, seconds });
         }
         let peak = block.iter().fold(0.0, |peak: f32, sample| peak.max(sample.abs()));
-        Error::check_range("the size of a sample", peak.into(), 0.0, 1e10)?;
-        self.samples += (block.len() / self.channels) as u64;
-        self.stft.process(block, |frame| self.online.step(frame));
-        Ok(())
+        Error::check_range("the size of a sample", peak.into(), 0.0, 1e10)
     }
 }

@@ -1,10 +1,13 @@
 //! Correlations at lags below [`TAPS`], summed over blocks that stay in the cache.
 
+use ndarray::{Array2, Axis};
 use num_complex::Complex64;
 use rayon::prelude::*;
 use realfft::RealFftPlanner;
 
 use super::TAPS;
+use crate::signal::energy;
+use crate::{Context, Input, Result, Shape};
 
 /// The size of the transform. Each block of a reference meets the same block of a signal and [`TAPS`] samples more.
 const SIZE: usize = 4096;
@@ -17,34 +20,41 @@ pub(super) struct Correlations {
     /// In the order (x, y, d), with the references first among y.
     lags: Vec<f64>,
     references: usize,
-    /// The energy of each signal.
-    pub energies: Vec<f64>,
+    /// The energy of each reference and then of each signal.
+    energies: Vec<f64>,
 }
 
 impl Correlations {
-    pub fn measure(references: &[&[f32]], signals: &[&[f32]]) -> Self {
-        let all = [references, signals].concat();
+    /// The channels of the first `truth` inputs are the references, and those of the others the signals. All have one shape.
+    pub fn measure(inputs: &[&dyn Input], truth: usize, context: &Context) -> Result<Self> {
+        let Shape { channels, samples: length, .. } = inputs[0].shape();
+        let (references, all) = (truth * channels, inputs.len() * channels);
         let mut planner = RealFftPlanner::<f64>::new();
         let (forward, inverse) = (planner.plan_fft_forward(SIZE), planner.plan_fft_inverse(SIZE));
-        let starts: Vec<usize> = (0..all[0].len()).step_by(BLOCK).collect();
-        let bins = forward.complex_len();
+        let starts: Vec<usize> = (0..length).step_by(BLOCK).collect();
+        let (bins, stage) = (forward.complex_len(), context.stage("scoring", starts.len(), 0.0..0.9));
 
         let of_group = |starts: &[usize]| {
             let (mut frame, mut scratch) = (forward.make_input_vec(), forward.make_scratch_vec());
-            let mut transform = |samples: &[f32], spectrum: &mut [Complex64], span: usize| {
-                let count = span.min(samples.len());
-                frame.iter_mut().zip(&samples[..count]).for_each(|(to, &from)| *to = from.into());
-                frame[count..].fill(0.0);
+            let mut transform = |samples: &[f32], spectrum: &mut [Complex64]| {
+                frame.iter_mut().zip(samples).for_each(|(to, &from)| *to = from.into());
+                frame[samples.len()..].fill(0.0);
                 forward.process_with_scratch(&mut frame, spectrum, &mut scratch).expect("the buffers fit the plan");
             };
-            let (mut x, mut ys) = (forward.make_output_vec(), vec![Complex64::ZERO; all.len() * bins]);
-            let mut sums = vec![Complex64::ZERO; references.len() * ys.len()];
+            let (mut x, mut ys) = (forward.make_output_vec(), vec![Complex64::ZERO; all * bins]);
+            let (mut sums, mut energies) = (vec![Complex64::ZERO; references * ys.len()], vec![0.0; all]);
+            let mut block = Array2::zeros((all, SIZE));
             for &start in starts {
-                all.iter()
-                    .zip(ys.chunks_exact_mut(bins))
-                    .for_each(|(samples, y)| transform(&samples[start..], y, SIZE));
-                for (reference, sums) in references.iter().zip(sums.chunks_exact_mut(ys.len())) {
-                    transform(&reference[start..], &mut x, BLOCK);
+                for (input, rows) in inputs.iter().zip(block.axis_chunks_iter_mut(Axis(0), channels)) {
+                    input.fill_padded(start as i64, rows)?;
+                }
+                let rows = block.as_slice().expect("standard layout").chunks_exact(SIZE);
+                for ((samples, y), sum) in rows.clone().zip(ys.chunks_exact_mut(bins)).zip(&mut energies) {
+                    *sum += energy(&samples[..BLOCK]);
+                    transform(samples, y);
+                }
+                for (reference, sums) in rows.zip(sums.chunks_exact_mut(ys.len())) {
+                    transform(&reference[..BLOCK], &mut x);
                     crate::simd::vectorised!(_simd => {
                         for (sums, y) in sums.chunks_exact_mut(bins).zip(ys.chunks_exact(bins)) {
                             for ((sum, x), y) in sums.iter_mut().zip(&x).zip(y) {
@@ -53,24 +63,31 @@ impl Correlations {
                         }
                     });
                 }
+                stage.advance()?;
             }
-            sums
+            Ok((sums, energies))
         };
-        let groups: Vec<_> = starts.par_chunks(starts.len().div_ceil(GROUPS)).map(of_group).collect();
+        let groups: Vec<_> = starts.par_chunks(starts.len().div_ceil(GROUPS)).map(of_group).collect::<Result<_>>()?;
 
         let of_pair = |pair: usize| {
             let (mut spectrum, mut lags) = (inverse.make_input_vec(), inverse.make_output_vec());
-            for group in &groups {
+            for (group, _) in &groups {
                 spectrum.iter_mut().zip(&group[pair * bins..]).for_each(|(sum, term)| *sum += term / SIZE as f64);
             }
-            inverse.process(&mut spectrum, &mut lags).expect("products of real edge bins are real");
+            // The edge bins are real, unless a signal is not finite. Its energy tells that.
+            let _ = inverse.process(&mut spectrum, &mut lags);
             lags.into_iter().take(TAPS)
         };
-        Self {
-            lags: (0..references.len() * all.len()).into_par_iter().flat_map_iter(of_pair).collect(),
-            references: references.len(),
-            energies: signals.par_iter().map(|samples| crate::signal::energy(samples)).collect(),
-        }
+        Ok(Self {
+            lags: (0..references * all).into_par_iter().flat_map_iter(of_pair).collect(),
+            references,
+            energies: (0..all).map(|row| groups.iter().map(|(_, energies)| energies[row]).sum()).collect(),
+        })
+    }
+
+    /// The energy of each reference, and that of each signal.
+    pub fn energies(&self) -> (&[f64], &[f64]) {
+        self.energies.split_at(self.references)
     }
 
     /// `corr(reference i, reference j)[lag]`, for lags of either sign.
@@ -84,6 +101,6 @@ impl Correlations {
     }
 
     fn pair(&self, x: usize, y: usize) -> &[f64] {
-        &self.lags[(x * (self.references + self.energies.len()) + y) * TAPS..][..TAPS]
+        &self.lags[(x * self.energies.len() + y) * TAPS..][..TAPS]
     }
 }

@@ -6,13 +6,25 @@ mod projection;
 
 use self::correlation::Correlations;
 use self::projection::Projections;
-use crate::{Audio, Context, Error, Result, pairing};
+use crate::{Context, Error, Input, Result, pairing};
 
 /// The length of the filter by which an estimate may differ from its source without penalty.
 const TAPS: usize = 512;
 
 /// The most channels that all true sources may have together.
 pub const MAX_TRUTH_CHANNELS: usize = 32;
+
+/// How to score. The default suits a blind separation.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct ScoreOptions<'a> {
+    /// The mixture, for [`Score::improvement`].
+    pub mix: Option<&'a dyn Input>,
+    /// Pair each true source with the estimate in the same place, and not with the best.
+    pub in_order: bool,
+    /// Forgive no filter in the SDR of mono signals either.
+    pub as_images: bool,
+}
 
 /// The figures for one true source, in decibels. Higher is better; above about 100 they are rounding noise, or infinite.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,7 +61,8 @@ pub struct Improvement {
 
 /// Scores each true source against the estimate that it gets in the pairing with the best mean SIR.
 ///
-/// All signals need the same rate, length and channels, and none may be silent. There may be spare estimates.
+/// All signals need the same rate, length and channels, and none may be silent. There may be spare estimates. The
+/// memory does not grow with their length.
 ///
 /// ```
 /// use unbraid::{Audio, Context};
@@ -59,39 +72,55 @@ pub struct Improvement {
 /// let leaky: Vec<f32> = low.iter().zip(&high).map(|(low, high)| low + 0.1 * high).collect();
 /// let mono = |samples: &Vec<f32>| Audio::from_channels(vec![samples.clone()], 16_000);
 ///
-/// let scores = unbraid::score(&[mono(&low)?, mono(&high)?], &[mono(&high)?, mono(&leaky)?], None, &Context::default())?;
+/// let scores = unbraid::score(&[mono(&low)?, mono(&high)?], &[mono(&high)?, mono(&leaky)?], &Default::default(), &Context::default())?;
 /// assert_eq!(scores[0].estimate, 1);
 /// assert!((scores[0].sir - 20.0).abs() < 0.2);
 /// # Ok::<(), unbraid::Error>(())
 /// ```
-pub fn score(truth: &[Audio], estimates: &[Audio], mix: Option<&Audio>, context: &Context) -> Result<Vec<Score>> {
-    check(truth, estimates, mix)?;
+pub fn score(
+    truth: &[impl Input],
+    estimates: &[impl Input],
+    options: &ScoreOptions,
+    context: &Context,
+) -> Result<Vec<Score>> {
+    let truth = truth.iter().enumerate().map(|(index, input)| (Signal::Truth(index), input as &dyn Input));
+    let estimates = estimates.iter().enumerate().map(|(index, input)| (Signal::Estimate(index), input as &dyn Input));
+    let counts = (truth.len(), estimates.len());
+    let (signals, inputs): (Vec<_>, Vec<_>) =
+        truth.chain(estimates).chain(options.mix.map(|mix| (Signal::Mix, mix))).unzip();
+    scores(&signals, &inputs, counts, options, context)
+}
+
+fn scores(
+    signals: &[Signal],
+    inputs: &[&dyn Input],
+    (sources, estimates): (usize, usize),
+    options: &ScoreOptions,
+    context: &Context,
+) -> Result<Vec<Score>> {
+    check(signals, inputs, (sources, estimates))?;
     context.install(|| {
-        // A silent channel of a source spans nothing.
-        let all = truth.iter().enumerate().flat_map(|(source, audio)| (0..audio.channels()).map(move |c| (source, c)));
-        let basis: Vec<_> = all.filter(|&(source, channel)| sounds(truth[source].channel(channel))).collect();
-        let references: Vec<&[f32]> = basis.iter().map(|&(source, channel)| truth[source].channel(channel)).collect();
-        let signals: Vec<&[f32]> = estimates.iter().chain(mix).flat_map(Audio::iter).collect();
+        let (channels, correlations) = (inputs[0].shape().channels, Correlations::measure(inputs, sources, context)?);
+        let (references, energies) = correlations.energies();
+        for (&signal, energies) in signals.iter().zip(references.chunks(channels).chain(energies.chunks(channels))) {
+            match energies.iter().sum::<f64>() {
+                0.0 => return Err(Error::SilentSignal(signal)),
+                energy if !energy.is_finite() => return Err(Error::NotFiniteSignal(signal)),
+                _ => {}
+            }
+        }
+        let projections = Projections::solve(&correlations, channels)?;
 
-        let stage = context.stage("scoring", 2, 0.0..1.0);
-        let correlations = Correlations::measure(&references, &signals);
-        stage.advance()?;
-        let owners: Vec<usize> = basis.iter().map(|&(source, _)| source).collect();
-        let projections = Projections::solve(&correlations, &owners)?;
-        stage.advance()?;
-
-        let channels = truth[0].channels();
         let figures = |source: usize, estimate: usize| {
-            let own = || basis.iter().enumerate().filter(|(_, (owner, _))| *owner == source);
+            let own = || (source * channels..).zip(0..channels);
             let sum = |values: &[f64]| values[estimate * channels..][..channels].iter().sum::<f64>();
-            let (energy, all, target) =
-                (sum(&correlations.energies), sum(&projections.all), sum(&projections.own[source]));
+            let (energy, all, target) = (sum(energies), sum(&projections.all), sum(&projections.own[source]));
             let truth: f64 = own().map(|(i, _)| correlations.among(i, i, 0)).sum();
-            let shared: f64 = own().map(|(i, &(_, c))| correlations.with_signal(i, estimate * channels + c)[0]).sum();
+            let shared: f64 = own().map(|(i, c)| correlations.with_signal(i, estimate * channels + c)[0]).sum();
             let scaled = shared * shared / truth;
             Score {
                 estimate,
-                sdr: if channels == 1 {
+                sdr: if channels == 1 && !options.as_images {
                     ratio(target, energy - target)
                 } else {
                     ratio(truth, truth - 2.0 * shared + energy)
@@ -104,20 +133,21 @@ pub fn score(truth: &[Audio], estimates: &[Audio], mix: Option<&Audio>, context:
             }
         };
         // With one source there is no interference to choose by.
-        let merit = |score: Score| if truth.len() == 1 { score.sdr } else { score.sir };
-        let pairs = ndarray::indices((truth.len(), estimates.len())).into_iter();
+        let merit = |score: Score| if sources == 1 { score.sdr } else { score.sir };
+        let pairs = ndarray::indices((sources, estimates)).into_iter();
         let merits: Vec<f64> = pairs.map(|(source, estimate)| merit(figures(source, estimate))).collect();
         let scored = |(source, estimate)| {
             let after: Score = figures(source, estimate);
             let gain = |after: f64, before: f64| if after == before { 0.0 } else { after - before };
-            let improvement = mix.map(|_| figures(source, estimates.len())).map(|before| Improvement {
+            let improvement = options.mix.map(|_| figures(source, estimates)).map(|before| Improvement {
                 sdr: gain(after.sdr, before.sdr),
                 sir: gain(after.sir, before.sir),
                 si_sdr: gain(after.si_sdr, before.si_sdr),
             });
             Score { improvement, ..after }
         };
-        Ok(pairing::best(truth.len(), &merits).into_iter().enumerate().map(scored).collect())
+        let paired = if options.in_order { (0..sources).collect() } else { pairing::best(sources, &merits) };
+        Ok(paired.into_iter().enumerate().map(scored).collect())
     })
 }
 
@@ -125,30 +155,22 @@ fn ratio(wanted: f64, unwanted: f64) -> f64 {
     if unwanted > 0.0 { 10.0 * (wanted / unwanted).log10() } else { f64::INFINITY }
 }
 
-fn sounds(samples: &[f32]) -> bool {
-    samples.iter().any(|&sample| sample != 0.0)
-}
-
-fn check(truth: &[Audio], estimates: &[Audio], mix: Option<&Audio>) -> Result<()> {
-    let first = truth.first().ok_or(Error::Empty)?;
-    if estimates.len() < truth.len() {
-        return Err(Error::TooFewEstimates { sources: truth.len(), estimates: estimates.len() });
+fn check(signals: &[Signal], inputs: &[&dyn Input], (sources, estimates): (usize, usize)) -> Result<()> {
+    let first = inputs[..sources].first().ok_or(Error::Empty)?.shape();
+    first.check()?;
+    if estimates < sources {
+        return Err(Error::TooFewEstimates { sources, estimates });
     }
-    let channels = (truth.len() * first.channels()) as f64;
+    let channels = (sources * first.channels) as f64;
     Error::check_range("the number of channels in all true sources", channels, 1.0, MAX_TRUTH_CHANNELS as f64)?;
-    let truth = truth.iter().enumerate().map(|(index, audio)| (Signal::Truth(index), audio));
-    let estimates = estimates.iter().enumerate().map(|(index, audio)| (Signal::Estimate(index), audio));
-    for (signal, audio) in truth.chain(estimates).chain(mix.map(|audio| (Signal::Mix, audio))) {
-        let facts = |audio: &Audio| [audio.rate() as usize, audio.channels(), audio.len()];
-        for (what, (expected, actual)) in
-            ["samples per second", "channels", "samples"].into_iter().zip(facts(first).into_iter().zip(facts(audio)))
-        {
-            if expected != actual {
-                return Err(Error::Unlike { signal, what, expected, actual });
-            }
-        }
-        if !audio.iter().any(sounds) {
-            return Err(Error::SilentSignal(signal));
+    for (&signal, shape) in signals.iter().zip(inputs.iter().map(|input| input.shape())) {
+        let facts = [
+            ("samples per second", first.rate as usize, shape.rate as usize),
+            ("channels", first.channels, shape.channels),
+            ("samples", first.samples, shape.samples),
+        ];
+        if let Some((what, expected, actual)) = facts.into_iter().find(|(_, expected, actual)| expected != actual) {
+            return Err(Error::Unlike { signal, what, expected, actual });
         }
     }
     Ok(())

@@ -21,10 +21,11 @@ pub(super) struct Projections {
 }
 
 impl Projections {
-    /// `owners` gives the source of each reference, in rising order.
-    pub fn solve(correlations: &Correlations, owners: &[usize]) -> Result<Self> {
-        let references: Vec<usize> = (0..owners.len()).collect();
-        let mut sets: Vec<&[usize]> = references.chunk_by(|&a, &b| owners[a] == owners[b]).collect();
+    /// Each source has so many `channels`. A silent one spans nothing.
+    pub fn solve(correlations: &Correlations, channels: usize) -> Result<Self> {
+        let energies = correlations.energies().0;
+        let references: Vec<usize> = (0..energies.len()).filter(|&i| energies[i] > 0.0).collect();
+        let mut sets: Vec<&[usize]> = references.chunk_by(|&a, &b| a / channels == b / channels).collect();
         sets.push(&references);
         // References that are copies of each other, as in a panned source, make G singular. The least loading of its
         // diagonal that rounding does not overcome is used.
@@ -49,7 +50,7 @@ fn project<S: Simd>(_simd: S, correlations: &Correlations, set: &[usize], loadin
     };
     let target = |signal: usize, row: usize| correlations.with_signal(set[row % r], signal)[row / r] * scales[row % r];
     let mut u: Vec<Vec<f64>> = (0..r).map(|j| (0..rows).map(|row| entry(row, j)).collect()).collect();
-    let mut energies = vec![0.0; correlations.energies.len()];
+    let mut energies = vec![0.0; correlations.energies().1.len()];
     let mut targets: Vec<Vec<f64>> =
         (0..energies.len()).map(|s| (0..rows).map(|row| target(s, row)).collect()).collect();
 

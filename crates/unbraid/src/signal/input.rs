@@ -41,10 +41,19 @@ impl Shape {
 
     /// Fails if there are no samples, too many channels, or a rate out of range.
     pub fn check(&self) -> Result<()> {
-        if self.channels == 0 || self.samples == 0 {
-            return Err(Error::Empty);
-        }
+        Self::check_axes((self.channels, self.samples))?;
         Self::check_channels(self.channels).and(Audio::check_rate(self.rate))
+    }
+
+    /// Fails if an array of samples is empty, or seems to have its channels last.
+    pub fn check_axes((channels, samples): (usize, usize)) -> Result<()> {
+        match (channels, samples) {
+            (0, _) | (_, 0) => Err(Error::Empty),
+            _ if channels > Self::MAX_CHANNELS && samples < channels => {
+                Err(Error::Swapped { wanted: "(channels, samples)", actual: vec![channels, samples] })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Fails unless a recording may have so many channels.

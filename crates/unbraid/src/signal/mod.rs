@@ -35,4 +35,4 @@ pub(crate) use sink::Memory;
 pub use sink::Sink;
 pub use stft::{Stft, WindowShape};
 pub(crate) use sums::{energy, sum_over};
-pub(crate) use tiles::{Tile, Tiles};
+pub(crate) use tiles::{Tile, Tiles, zeroed};

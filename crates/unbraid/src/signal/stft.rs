@@ -11,7 +11,7 @@ use num_complex::Complex32;
 use rayon::prelude::*;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
-use super::Tiles;
+use super::{Shape, Tiles, stacked};
 use crate::simd::{ComplexLanes, LANES, vectorised};
 use crate::{Error, Result};
 
@@ -28,6 +28,10 @@ pub enum WindowShape {
 }
 
 impl WindowShape {
+    /// What users call each.
+    pub const NAMES: [(&str, Self); 3] =
+        [("hann", Self::Hann), ("hamming", Self::Hamming), ("blackman", Self::Blackman)];
+
     fn at(self, phase: f64) -> f64 {
         let cos = phase.cos();
         match self {
@@ -124,24 +128,23 @@ impl Stft {
 
     /// From `(channels, samples)` to `(channels, bins, frames)`.
     pub fn forward(&self, samples: ArrayView2<f32>) -> Result<Array3<Complex32>> {
-        if samples.is_empty() {
-            return Err(Error::Empty);
-        }
+        Shape::check_axes(samples.dim())?;
         let samples = samples.as_standard_layout();
         let rows: Vec<_> = samples.as_slice().expect("standard layout").chunks(samples.ncols()).collect();
-        Ok(self.analyse(&rows).to_array())
+        let tiles = self.analyse(&rows);
+        if tiles.peak().is_finite() { Ok(tiles.to_array()) } else { Err(Error::Samples) }
     }
 
-    /// From `(channels, bins, frames)` to `(channels, length)`.
+    /// From `(channels, bins, frames)` to `(channels, length)`. The length is at most a hop for each frame.
     pub fn inverse(&self, spectrogram: ArrayView3<Complex32>, length: usize) -> Result<Array2<f32>> {
         if spectrogram.is_empty() {
             return Err(Error::Empty);
         }
-        let (channels, bins, frames) = spectrogram.dim();
+        let (_, bins, frames) = spectrogram.dim();
         Error::check_equal("bins", self.bins(), bins)?;
-        Error::check_equal("frames", self.frames(length), frames)?;
-        let samples = self.synthesise(&Tiles::from_array(spectrogram), length).concat();
-        Ok(Array2::from_shape_vec((channels, length), samples).expect("one row for each channel"))
+        Error::check_range("the length", length as f64, 1.0, (frames * self.hop) as f64)?;
+        let tiles = Tiles::from_array(spectrogram);
+        if tiles.peak().is_finite() { Ok(stacked(self.synthesise(&tiles, length))) } else { Err(Error::Spectrogram) }
     }
 
     /// The transform of equally long channels.

@@ -2,11 +2,11 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use ndarray::{Array3, ArrayView3};
+use ndarray::{Array, Array3, ArrayView3, ArrayViewMut3, Axis, Dimension, IntoDimension};
 use num_complex::Complex32;
 use rayon::prelude::*;
 
-use crate::simd::{ComplexLanes, LANES, Lanes, Matrix, Vector, size, vectorised};
+use crate::simd::{ComplexLanes, LANES, Lanes, Matrix, Vector, size, transpose, vectorised};
 
 /// All channels and frames of up to [`LANES`] bins. Lanes past the last bin hold zeros.
 #[derive(Clone)]
@@ -85,6 +85,66 @@ fn transform<S: Simd, const CAP: usize>(simd: S, tile: &mut Tile, matrix: &[Comp
     }
 }
 
+/// A tile from an array of shape `(channels, bins, frames)`.
+#[simd]
+fn gather<S: Simd>(simd: S, array: ArrayView3<Complex32>) -> Tile {
+    let (channels, bins, frames) = array.dim();
+    let (mut tile, mut square) = (Tile::zeros(channels, bins, frames), [ComplexLanes::default(); LANES]);
+    for (plane, row) in array.outer_iter().zip(tile.values.chunks_exact_mut(frames)) {
+        let Some(bins) = plane.outer_iter().map(|bin| bin.to_slice()).collect::<Option<Vec<_>>>() else {
+            for (to, frame) in row.iter_mut().zip(plane.columns()) {
+                (0..frame.len()).for_each(|lane| to.set(lane, frame[lane]));
+            }
+            continue;
+        };
+        for (first, run) in (0..).step_by(LANES).zip(row.chunks_mut(LANES)) {
+            for (lanes, bin) in square.iter_mut().zip(&bins) {
+                *lanes = ComplexLanes::pack(simd, &bin[first..]);
+            }
+            run.copy_from_slice(&turned(simd, &square)[..run.len()]);
+        }
+    }
+    tile
+}
+
+/// The reverse of [`gather`].
+#[simd]
+fn scatter<S: Simd>(simd: S, tile: &Tile, mut array: ArrayViewMut3<Complex32>) {
+    let mut values = [Complex32::ZERO; LANES];
+    for (channel, mut plane) in array.outer_iter_mut().enumerate() {
+        let mut bins: Vec<_> = plane.outer_iter_mut().map(|bin| bin.into_slice().expect("it is contiguous")).collect();
+        for (first, run) in (0..).step_by(LANES).zip(tile.row(channel).chunks(LANES)) {
+            for (lanes, bin) in turned(simd, run).iter().zip(&mut bins) {
+                match bin[first..].first_chunk_mut() {
+                    Some(whole) => lanes.unpack(simd, whole),
+                    None => {
+                        lanes.unpack(simd, &mut values);
+                        bin[first..].copy_from_slice(&values[..run.len()]);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Exchanges rows and lanes.
+#[inline(always)]
+fn turned<S: Simd>(simd: S, rows: &[ComplexLanes]) -> [ComplexLanes; LANES] {
+    let ([mut re, mut im], mut columns) = ([[Lanes::default(); LANES]; 2], [[Lanes::default(); LANES]; 2]);
+    for (i, row) in rows.iter().enumerate() {
+        (re[i], im[i]) = (row.re, row.im);
+    }
+    transpose(simd, &re, &mut columns[0]);
+    transpose(simd, &im, &mut columns[1]);
+    std::array::from_fn(|i| ComplexLanes { re: columns[0][i], im: columns[1][i] })
+}
+
+/// Zeros whose pages are untouched, so that the threads that fill them share the work of mapping them.
+pub(crate) fn zeroed<D: Dimension>(shape: impl IntoDimension<Dim = D>) -> Array<Complex32, D> {
+    let shape = shape.into_dimension();
+    Array::from_shape_vec(shape.clone(), bytemuck::zeroed_vec(shape.size())).expect("sized to fit")
+}
+
 /// A multichannel spectrogram with at least one bin.
 #[derive(Clone)]
 pub(crate) struct Tiles(pub Vec<Tile>);
@@ -97,26 +157,38 @@ impl Tiles {
 
     /// From shape `(channels, bins, frames)`.
     pub fn from_array(array: ArrayView3<Complex32>) -> Self {
-        let (channels, bins, frames) = array.dim();
-        let mut tiles = Self::zeros(channels, bins, frames);
-        tiles.0.par_iter_mut().enumerate().for_each(|(index, tile)| {
-            for (channel, lane) in ndarray::indices((channels, tile.bins)) {
-                let bin = array.slice(ndarray::s![channel, index * LANES + lane, ..]);
-                tile.row_mut(channel).iter_mut().zip(bin).for_each(|(to, &from)| to.set(lane, from));
-            }
-        });
-        tiles
+        let parts: Vec<_> = array.axis_chunks_iter(Axis(1), LANES).collect();
+        Self(parts.into_par_iter().map(|part| vectorised!(simd => gather(simd, part))).collect())
     }
 
     /// To shape `(channels, bins, frames)`.
     pub fn to_array(&self) -> Array3<Complex32> {
-        let mut values = vec![Complex32::ZERO; self.channels() * self.bins() * self.frames()];
-        let bins = self.bins();
-        values.par_chunks_mut(self.frames()).enumerate().for_each(|(index, row)| {
-            let (channel, bin) = (index / bins, index % bins);
-            row.iter_mut().zip(self.0[bin / LANES].row(channel)).for_each(|(to, from)| *to = from.get(bin % LANES));
-        });
-        Array3::from_shape_vec((self.channels(), bins, self.frames()), values).expect("sized to fit")
+        let mut array = zeroed((self.channels(), self.bins(), self.frames()));
+        self.copy_to(array.view_mut());
+        array
+    }
+
+    /// The same into an array whose frames are contiguous.
+    pub fn copy_to(&self, mut array: ArrayViewMut3<Complex32>) {
+        let parts: Vec<_> = array.axis_chunks_iter_mut(Axis(1), LANES).collect();
+        parts.into_par_iter().zip(&self.0).for_each(|(part, tile)| vectorised!(simd => scatter(simd, tile, part)));
+    }
+
+    /// The largest real or imaginary part. It is not finite unless all are.
+    pub fn peak(&self) -> f32 {
+        // The bits of a magnitude sort as it does, with NaN last.
+        let of_tile = |tile: &Tile| {
+            vectorised!(_simd => {
+                let mut peaks = [0; LANES];
+                for ComplexLanes { re, im } in &tile.values {
+                    for lane in 0..LANES {
+                        peaks[lane] = peaks[lane].max(re[lane].abs().to_bits()).max(im[lane].abs().to_bits());
+                    }
+                }
+                peaks.into_iter().max()
+            })
+        };
+        f32::from_bits(self.0.par_iter().filter_map(of_tile).max().unwrap_or(0))
     }
 
     /// A copy of some frames.

@@ -1,7 +1,5 @@
 //! The one demixing loop. FDICA, AuxIVA, ILRMA and FastMNMF are this loop with a [`SourceModel`] and an [`Update`].
 
-use rayon::prelude::*;
-
 use super::{Band, Covariances, Rows, SourceModel, Update};
 use crate::Result;
 use crate::context::Stage;
@@ -20,7 +18,7 @@ pub(crate) struct Demixer<'a, M: SourceModel> {
 /// What one thread needs for one band at a time.
 struct Scratch {
     weights: Vec<Lanes>,
-    rows: Rows,
+    rows: [Rows; 2],
     covariances: Covariances,
     factor: Vec<ComplexLanes>,
 }
@@ -30,77 +28,80 @@ impl<M: SourceModel> Demixer<'_, M> {
     ///
     /// Each sweep shares its pass over the data with the next iteration's model update.
     pub fn iterate(&mut self, update: Update, iterations: usize) -> Result<()> {
+        self.run(update, iterations, false).map(drop)
+    }
+
+    /// The same, and if they are `measured`, the [`Self::cost`] after each.
+    pub fn run(&mut self, update: Update, iterations: usize, measured: bool) -> Result<Vec<f64>> {
         if iterations > 0 {
-            self.update_model(None);
+            self.update_model(None, false)?;
         }
+        let mut costs = Vec::new();
         for left in (0..iterations).rev() {
-            if left > 0 {
-                self.update_model(Some(update))
-            } else {
-                self.pass(Some(update), None)
-            }
+            costs.extend(match left {
+                0 => self.pass(Some(update), None, measured)?,
+                _ => self.update_model(Some(update), measured)?,
+            });
             self.stage.advance()?;
         }
-        Ok(())
+        Ok(costs)
     }
 
     /// Sweeps of `update` alone.
     pub fn steer(&mut self, update: Update, iterations: usize) -> Result<()> {
-        for _ in 0..iterations {
-            self.pass(Some(update), None);
-            self.stage.advance()?;
-        }
-        Ok(())
+        (0..iterations).try_for_each(|_| self.pass(Some(update), None, false).and_then(|_| self.stage.advance()))
     }
 
     /// Iterations of the source model alone.
     pub fn learn(&mut self, iterations: usize) -> Result<()> {
-        for _ in 0..iterations {
-            self.update_model(None);
-            self.stage.advance()?;
-        }
-        Ok(())
+        (0..iterations).try_for_each(|_| self.update_model(None, false).and_then(|_| self.stage.advance()))
     }
 
     /// The model's cost less `T sum_f ln |det W_f|²`. With a background that is `ln det(W C W^H)` less a constant. No iteration raises it.
-    pub fn cost(&self) -> f64 {
-        let log_dets: Vec<f64> = self.bands.par_iter().map(|band| band.mixing().1.total(band.bins())).collect();
-        self.model.cost(self.bands, self.locals) - self.bands[0].frames() as f64 * log_dets.iter().sum::<f64>()
+    pub fn cost(&mut self) -> Result<f64> {
+        Ok(self.pass(None, None, true)?.expect("it was measured"))
     }
 
     /// All passes of the model, after a sweep of `update` if there is one.
-    fn update_model(&mut self, mut update: Option<Update>) {
-        for pass in 0..self.model.passes() {
-            self.pass(update.take(), Some(pass));
-        }
+    fn update_model(&mut self, update: Option<Update>, measured: bool) -> Result<Option<f64>> {
+        let cost = self.pass(update, Some(0), measured)?;
+        (1..self.model.passes()).try_for_each(|pass| self.pass(None, Some(pass), false).map(drop))?;
+        Ok(cost)
     }
 
-    /// Visits every band once: a sweep of `update` if there is one, then a pass of the model if there is one.
-    fn pass(&mut self, update: Option<Update>, learn: Option<usize>) {
+    /// Visits every band once, for whichever are wanted: a sweep of `update`, then the cost, then a pass of the model.
+    fn pass(&mut self, update: Option<Update>, learn: Option<usize>, measured: bool) -> Result<Option<f64>> {
         let (m, sources, frames) = (self.bands[0].channels(), self.bands[0].sources, self.bands[0].frames());
-        let model = &*self.model;
+        let (model, stage, learn) = (&*self.model, self.stage, learn.or((measured && M::SHARES_COST).then_some(0)));
         let scratch = || Scratch {
             weights: vec![Lanes::splat(1.0); m * frames],
-            rows: Rows::default(),
+            rows: Default::default(),
             covariances: Covariances::new(m, sources),
             factor: vec![ComplexLanes::default(); m * m],
         };
-        let visit = |scratch: &mut Scratch, band: &mut Band, local: &mut M::Local, sums: &mut [Lanes]| {
+        let visit = |scratch: &mut Scratch, band: &mut Band, own: &mut (&mut M::Local, f64), sums: &mut [Lanes]| {
+            let ((local, cost), Ok(())) = (own, stage.check()) else { return };
             if let Some(update) = update {
-                model.weights(band, local, &mut scratch.weights[..sources * frames], &mut scratch.rows);
+                model.weights(band, local, &mut scratch.weights[..sources * frames], &mut scratch.rows[0]);
                 scratch.covariances.measure(band, &scratch.weights);
                 update.sweep(&scratch.covariances, &mut scratch.factor);
                 band.apply(&scratch.factor);
             }
+            if measured {
+                *cost = model.cost(band, local, &mut scratch.rows) - frames as f64 * band.mixing().1.total(band.bins());
+            }
             if let Some(pass) = learn {
-                model.observe(pass, band, local, sums, &mut scratch.rows);
+                model.observe(pass, band, local, sums, &mut scratch.rows[0]);
             }
         };
         let length = learn.map_or(0, |pass| model.sums_length(pass));
-        let sums = sum_in_order(self.bands, self.locals, m * frames, length, scratch, visit);
+        let mut own: Vec<_> = self.locals.iter_mut().map(|local| (local, 0.0)).collect();
+        let sums = sum_in_order(self.bands, &mut own, m * frames, length, scratch, visit);
+        stage.check()?;
         if let Some(pass) = learn {
-            self.model.finish(pass, &sums, Band::all_bins(self.bands));
+            self.model.finish(pass, &sums);
         }
+        Ok(measured.then(|| own.iter().map(|(_, cost)| cost).sum::<f64>() + self.model.shared_cost()))
     }
 }
 
@@ -126,9 +127,9 @@ mod tests {
         let stage = &context.stage("testing", 1, 0.0..1.0);
         let mut demixer = Demixer { bands, locals: &mut locals, model: &mut model, stage };
         for update in [Update::Iss, Update::Ip, Update::Ip2, Update::Ipa] {
-            let before = demixer.cost();
+            let before = demixer.cost().unwrap();
             demixer.steer(update, 1).unwrap();
-            assert!(demixer.cost() < before, "{update:?}");
+            assert!(demixer.cost().unwrap() < before, "{update:?}");
         }
     }
 

@@ -26,7 +26,7 @@ pub(crate) use band::{Band, Places, images};
 pub(crate) use covariance::Covariances;
 pub(crate) use demix::Demixer;
 pub use models::Distribution;
-pub(crate) use models::{Diagonal, Guided, Likelihood, LowRank, PerBin, SourceModel, Spherical};
+pub(crate) use models::{Diagonal, Guided, LEAST_WEIGHT, Likelihood, LowRank, PerBin, SourceModel, Spherical};
 pub(crate) use online::Online;
 pub(crate) use onsets::Onsets;
 pub(crate) use rows::Rows;

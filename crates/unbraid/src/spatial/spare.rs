@@ -86,26 +86,43 @@ fn components<S: Simd, const CAP: usize>(simd: S, v: &Covariances, values: &mut 
 
 /// Runs `fit` on the `sources` strongest principal components of fresh bands, as if those were all their channels.
 pub(crate) fn within_principal<T>(bands: &mut [Band], sources: usize, fit: impl FnOnce(&mut [Band]) -> T) -> T {
-    let (m, scale) = (bands[0].channels(), bands[0].gain());
-    if sources == m {
+    if sources == bands[0].channels() {
         return fit(bands);
     }
+    let mut reduced = reduce(bands, sources);
+    let result = fit(&mut reduced.bands);
+    widen(bands, &reduced.bands, reduced.gain);
+    result
+}
+
+/// Fresh bands of fewer channels, and their [`Band::gain`].
+pub(crate) struct Reduced {
+    pub bands: Vec<Band>,
+    pub gain: f32,
+}
+
+/// Turns fresh bands into their principal components, and returns the strongest `sources` of those.
+pub(crate) fn reduce(bands: &mut [Band], sources: usize) -> Reduced {
+    let gain = bands[0].gain();
     to_principal(bands);
     let reduce = |band: &Band| {
         let mut outputs = band.outputs.clone();
         outputs.keep(sources);
         outputs.values.shrink_to_fit();
-        Band { demixing: identity(sources, scale), ..band.with_outputs(outputs) }
+        Band { demixing: identity(sources, gain), ..band.with_outputs(outputs) }
     };
-    let mut reduced: Vec<Band> = bands.par_iter().map(reduce).collect();
-    let result = fit(&mut reduced);
+    Reduced { bands: bands.par_iter().map(reduce).collect(), gain }
+}
+
+/// Gives bands the demixing that their [`reduce`]d forms have reached.
+pub(crate) fn widen(bands: &mut [Band], reduced: &[Band], gain: f32) {
+    let (m, sources) = (bands[0].channels(), reduced[0].channels());
     bands.par_iter_mut().zip(reduced).for_each(|(band, reduced)| {
         let mut factor = identity(m, 1.0);
         for (i, entry) in reduced.demixing.iter().enumerate() {
-            factor[i / sources * m + i % sources] = ComplexLanes::from_fn(|lane| entry.get(lane) / scale);
+            factor[i / sources * m + i % sources] = ComplexLanes::from_fn(|lane| entry.get(lane) / gain);
         }
         band.apply(&factor);
     });
     constrain(bands, sources);
-    result
 }

@@ -60,15 +60,5 @@ pub fn demixes(method: &Method) -> bool {
 }
 
 pub fn fit(method: &Method, x: &Array3<Complex32>, given: &Given) -> Result<Fit> {
-    let (x, context) = (x.view(), &Context::default());
-    match method {
-        Method::Ilrma(method, _) => method.fit(x, given, context),
-        Method::Iva(method, _) => method.fit(x, given, context),
-        Method::Fdica(method, _) => method.fit(x, given, context),
-        Method::FastMnmf(method, _) => method.fit(x, given, context),
-        Method::Mnmf(method, _) => method.fit(x, given, context),
-        Method::EmMnmf(method, _) => method.fit(x, given, context),
-        Method::Clustering(method, _) => method.fit(x, given, context),
-        _ => unreachable!("the others work on waveforms"),
-    }
+    method.fit(x.view(), given, &Context::default())
 }

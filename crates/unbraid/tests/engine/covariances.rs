@@ -196,7 +196,7 @@ fn fastmnmf_updates_its_weights_and_its_matrices_by_their_formulas() {
             let covariance =
                 |m: usize| (&x / &v.slice(s![m, f, ..]).mapv(|v| C::from(v * FRAMES as f64))).dot(&adjoint(&x));
             sweep(Update::Ip, &mut q, &(0..channels).map(covariance).collect::<Vec<_>>());
-            let found = wide(&fit.demixing.as_ref().unwrap().slice(s![f, .., ..]).to_owned());
+            let found = wide(&fit.unscaled_demixing.as_ref().unwrap().slice(s![f, .., ..]).to_owned());
             assert!((found - q).iter().all(|error| error.norm() < 1e-3));
         }
     }

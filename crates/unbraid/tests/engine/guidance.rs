@@ -100,7 +100,7 @@ fn a_swap_repairs_a_band_that_iterating_would_keep() {
     let stft = Stft::new(512, 128, WindowShape::Hann).unwrap();
     let x = stft.forward(Scene::new(2, 6.0, RATE, 0.02).mix.samples()).unwrap();
     let good = fit(&x, &Given::default());
-    let (mut demixing, mut bases) = (good.demixing.unwrap(), good.bases.unwrap());
+    let (mut demixing, mut bases) = (good.unscaled_demixing.unwrap(), good.bases.unwrap());
     let (rows, spectra) =
         (demixing.slice(s![..130, ..;-1, ..]).to_owned(), bases.slice(s![..;-1, ..130, ..]).to_owned());
     demixing.slice_mut(s![..130, .., ..]).assign(&rows);

@@ -116,14 +116,12 @@ fn the_cost_never_rises_and_the_sources_add_up_even_on_degenerate_input() {
 fn a_fit_describes_its_sources_and_can_be_continued() {
     let x = complex_noise((3, 20, 40));
     let first = fit(&x, "ilrma", Update::Ip, 3);
-    let (demixing, mixing) = (first.demixing.unwrap(), first.mixing.unwrap());
-    let rebuilt = Array3::from_shape_fn(x.dim(), |(n, f, t)| {
-        mixing[(f, 0, n)] * demixing.slice(s![f, n, ..]).dot(&x.slice(s![.., f, t]))
-    });
+    let rebuilt = unbraid::demix(first.demixing.as_ref().unwrap().view(), x.view(), &Context::default()).unwrap();
     assert!(relative_error(&rebuilt, &first.sources) < 1e-5);
+    assert!(relative_error(&first.images(&Context::default()).unwrap().sum_axis(Axis(0)), &x) < 1e-5);
 
     let (mut start, mut ilrma) = (Given::default(), Ilrma::default());
-    start.demixing = Some(demixing.view());
+    start.demixing = first.unscaled_demixing.as_ref().map(|matrices| matrices.view());
     start.bases = first.bases.as_ref().map(|factor| factor.view());
     start.activations = first.activations.as_ref().map(|factor| factor.view());
     (ilrma.update, ilrma.iterations) = (Update::Ip, 2);
@@ -137,7 +135,7 @@ fn bad_input_is_refused_by_cause() {
     let error =
         |x: &Array3<Complex32>, start: &Given| Ilrma::default().fit(x.view(), start, &Context::default()).unwrap_err();
     let plain = Given::default();
-    assert!(error(&x.t().to_owned(), &plain).to_string().contains("channels (the first axis) is 30"));
+    assert!(error(&x.t().to_owned(), &plain).to_string().contains("the axes seem to be swapped"));
     assert_eq!(error(&complex_noise((2, 0, 5)), &plain), Error::Empty);
     assert_eq!(error(&(&x * Complex32::from(f32::NAN)), &plain), Error::Spectrogram);
     assert_eq!(error(&(&x * Complex32::from(1e30)), &plain), Error::Spectrogram);

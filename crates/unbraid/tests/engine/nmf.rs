@@ -282,3 +282,18 @@ fn bad_matrices_and_settings_are_refused_by_cause() {
     assert!(error(&Nmf::new(2), &good, &given).contains("expected 6 rows"));
     assert!(error(&Nmf::new(1), &good, &given).contains("number of given bases"));
 }
+
+#[test]
+fn an_overshoot_is_never_the_result() {
+    // Two tight clusters have about two components, so a third lets the steps ahead grow until they overshoot.
+    for (seed, loss) in (0..20).flat_map(|seed| [(seed, Loss::EUCLIDEAN), (seed, Loss::KULLBACK_LEIBLER)]) {
+        let noise = Noise(seed).array((1, 3, 30)).index_axis_move(unbraid::ndarray::Axis(0), 0);
+        let v = Array2::from_shape_fn((3, 30), |(f, t)| f64::from(0.3 + 0.5 * noise[(f, t)]) + (t % 2 * 2) as f64);
+        let mut nmf = Nmf::new(3);
+        nmf.loss = loss;
+        let fit = nmf.fit(v.view(), &Given::default(), &Context::default()).unwrap();
+        assert!(fit.cost.windows(2).all(|pair| pair[1].1 <= pair[0].1), "{seed}: {:?}", fit.cost);
+        let error = (fit.bases.dot(&fit.activations) - &v).pow2().sum() / v.pow2().sum();
+        assert!(error < 0.005, "{seed} {loss:?}: {error}");
+    }
+}

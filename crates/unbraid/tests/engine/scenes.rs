@@ -145,7 +145,8 @@ impl Scene {
         let mono =
             |image: unbraid::ndarray::ArrayView2<f32>| Audio::new(image.to_owned(), self.mix.rate()).unwrap().mono(mic);
         let truth: Vec<_> = self.images.outer_iter().map(mono).collect();
-        let scores = unbraid::score(&truth, estimates, Some(&self.mix.mono(mic)), &Context::default()).unwrap();
+        let scores =
+            unbraid::score(&truth, estimates, &crate::score::beside(&self.mix.mono(mic)), &Context::default()).unwrap();
         scores.iter().map(|score| score.improvement.unwrap().sdr).fold(f64::INFINITY, f64::min)
     }
 }

@@ -21,11 +21,17 @@ fn case(channels: usize) -> (Array3<f32>, Array3<f32>) {
     (truth, estimates)
 }
 
+pub fn beside(mix: &Audio) -> unbraid::ScoreOptions<'_> {
+    let mut options = unbraid::ScoreOptions::default();
+    options.mix = Some(mix);
+    options
+}
+
 #[test]
 fn figures_and_pairing_equal_mir_eval() {
     for channels in [1, 2] {
         let (truth, estimates) = case(channels);
-        let scores = score(&signals(&truth), &signals(&estimates), None, &Context::default()).unwrap();
+        let scores = score(&signals(&truth), &signals(&estimates), &Default::default(), &Context::default()).unwrap();
         for (name, wanted) in crate::peers()[format!("score {channels}")].as_object().unwrap() {
             for (source, score) in scores.iter().enumerate() {
                 let Score { sdr, sir, sar, isr, .. } = *score;
@@ -48,8 +54,9 @@ fn si_sdr_and_improvement_follow_their_definitions() {
         let target = &s * (s.dot(&e) / s.dot(&s));
         10.0 * (target.pow2().sum() / (&e - &target).pow2().sum()).log10()
     };
-    let before = score(&truth, &[mix.clone(), mix.clone(), mix.clone()], None, &Context::default()).unwrap();
-    for (source, found) in score(&truth, &estimates, Some(&mix), &Context::default()).unwrap().iter().enumerate() {
+    let before =
+        score(&truth, &[mix.clone(), mix.clone(), mix.clone()], &Default::default(), &Context::default()).unwrap();
+    for (source, found) in score(&truth, &estimates, &beside(&mix), &Context::default()).unwrap().iter().enumerate() {
         let (wanted, gain) = (si_sdr(&truth[source], &estimates[found.estimate]), found.improvement.unwrap());
         assert!((found.si_sdr - wanted).abs() < 1e-9);
         assert!((gain.si_sdr - (wanted - si_sdr(&truth[source], &mix))).abs() < 1e-9);
@@ -65,9 +72,10 @@ fn panned_sources_score_like_their_mono_forms() {
     let pans = array![[1.0, 0.5], [0.25, 1.0], [1.0, 0.0]];
     let panned = Array3::from_shape_fn((3, 2, 6000), |(j, c, n)| pans[(j, c)] * truth[(j, 0, n)]);
     let doubled = estimates.broadcast((3, 2, 6000)).unwrap().to_owned();
-    let stereo = score(&signals(&panned), &signals(&doubled), None, &Context::default()).unwrap();
-    for (stereo, mono) in
-        stereo.iter().zip(score(&signals(&truth), &signals(&estimates), None, &Context::default()).unwrap())
+    let stereo = score(&signals(&panned), &signals(&doubled), &Default::default(), &Context::default()).unwrap();
+    for (stereo, mono) in stereo
+        .iter()
+        .zip(score(&signals(&truth), &signals(&estimates), &Default::default(), &Context::default()).unwrap())
     {
         assert!((stereo.sir - mono.sir).abs() < 1e-4 && (stereo.sar - mono.sar).abs() < 1e-4, "{stereo:?} {mono:?}");
     }
@@ -77,7 +85,7 @@ fn panned_sources_score_like_their_mono_forms() {
 fn perfect_short_and_spare_estimates_give_no_nan() {
     for length in [1, 100, 6000] {
         let all = signals(&(Noise(1).array((3, 1, length)) + 0.01));
-        for score in score(&all[1..], &all, Some(&all[0]), &Context::default()).unwrap() {
+        for score in score(&all[1..], &all, &beside(&all[0]), &Context::default()).unwrap() {
             assert!(score.sdr > 80.0 && score.si_sdr > 80.0, "{length}: {score:?}");
             let gain = score.improvement.unwrap();
             assert!(![score.sir, score.sar, score.isr, gain.sdr, gain.sir, gain.si_sdr].iter().any(|x| x.is_nan()));
@@ -90,7 +98,7 @@ fn unlike_and_silent_signals_are_named() {
     let good = signals(&case(1).0);
     let error = |odd: Array2<f32>, rate| {
         let estimates = [good[0].clone(), Audio::new(odd, rate).unwrap(), good[2].clone()];
-        score(&good, &estimates, None, &Context::default()).unwrap_err()
+        score(&good, &estimates, &Default::default(), &Context::default()).unwrap_err()
     };
     assert_eq!(error(Array2::zeros((1, 6000)), 16_000), Error::SilentSignal(Signal::Estimate(1)));
     assert_eq!(
@@ -98,6 +106,6 @@ fn unlike_and_silent_signals_are_named() {
         "estimate 2 has 5999 samples, but true source 1 has 6000"
     );
     assert!(error(Array2::ones((1, 6000)), 8000).to_string().contains("8000 samples per second"));
-    let too_few = score(&good, &good[..2], None, &Context::default());
+    let too_few = score(&good, &good[..2], &Default::default(), &Context::default());
     assert_eq!(too_few, Err(Error::TooFewEstimates { sources: 3, estimates: 2 }));
 }

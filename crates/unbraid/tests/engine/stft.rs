@@ -58,6 +58,9 @@ fn impossible_settings_and_shapes_are_errors() {
     }
     let stft = Stft::new(64, 16, WindowShape::Hann).unwrap();
     let spectrogram = stft.forward(Noise(1).array((1, 100)).view()).unwrap();
-    assert_eq!(stft.inverse(spectrogram.view(), 200).unwrap_err().to_string(), "expected 14 frames, but found 8");
+    assert_eq!(
+        stft.inverse(spectrogram.view(), 200).unwrap_err().to_string(),
+        "the length is 200, but must be from 1 to 128"
+    );
     assert!(stft.inverse(spectrogram.slice(unbraid::ndarray::s![..0, .., ..]), 100).is_err());
 }

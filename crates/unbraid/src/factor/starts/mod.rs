@@ -37,6 +37,20 @@ impl Default for Init {
 }
 
 impl Init {
+    /// What users call each.
+    pub const NAMES: [(&str, Self); 10] = [
+        ("nica", Self::Nica(Nica::with(Rectify::Activations))),
+        ("nica1", Self::Nica(Nica::with(Rectify::Both))),
+        ("nica2", Self::Nica(Nica::with(Rectify::Bases))),
+        ("nica3", Self::Nica(Nica::with(Rectify::Activations))),
+        ("nndsvd", Self::Nndsvd),
+        ("nndsvda", Self::NndsvdMean),
+        ("nndsvdar", Self::NndsvdRandom),
+        ("pca", Self::PcaAbs),
+        ("kmeans", Self::KMeans),
+        ("random", Self::Random),
+    ];
+
     /// Positive factors, with bases that sum to 1 and the scale that fits best.
     pub(crate) fn factors<T: Real>(self, data: Data<T>, rank: usize, loss: Loss, random: &mut Random) -> Factors<T> {
         let mut factors = match self {

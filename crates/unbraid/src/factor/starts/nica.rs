@@ -22,7 +22,7 @@ pub struct Nica {
 
 impl Default for Nica {
     fn default() -> Self {
-        Self { rule: NicaRule::default(), iterations: 100, rectify: Rectify::default() }
+        Self::with(Rectify::default())
     }
 }
 
@@ -52,6 +52,10 @@ pub enum Rectify {
 }
 
 impl Nica {
+    pub(super) const fn with(rectify: Rectify) -> Self {
+        Self { rule: NicaRule::Fast, iterations: 100, rectify }
+    }
+
     pub(crate) fn check(self) -> Result<()> {
         if let NicaRule::Gradient { step } = self.rule {
             Error::check_range("the step of nonnegative ICA", step, 0.0, 10.0)?;

@@ -85,26 +85,28 @@ impl Nica {
 /// The rows of H are independent about their means, which they keep. Each has unit variance and is skewed to the
 /// positive side, and the one that explains most comes first. For waveforms of shape `(channels, samples)`, B is the
 /// mixing matrix and H holds the sources.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Ica {
     /// The measure of independence.
     pub rule: IcaRule,
     /// The most iterations of FastICA, or sweeps of JADE, which takes at most 30. Default: 200.
     pub iterations: usize,
+    /// Stop once no component turns by more: `1 - cos` for FastICA, and radians for JADE. Default: 1e-6.
+    pub tolerance: f64,
     /// Chooses the start of FastICA.
     pub seed: u64,
 }
 
 impl Default for Ica {
     fn default() -> Self {
-        Self { rule: IcaRule::default(), iterations: 200, seed: 0 }
+        Self { rule: IcaRule::default(), iterations: 200, tolerance: 1e-6, seed: 0 }
     }
 }
 
 impl Ica {
     pub(crate) fn check(&self) -> Result<()> {
-        check_iterations(self.iterations)
+        check_iterations(self.iterations).and(Error::check_range("the tolerance", self.tolerance, 0.0, 1.0))
     }
 
     /// Factorises a finite matrix. Fails if its rows vary in fewer independent ways than there are components.
@@ -121,10 +123,19 @@ impl Ica {
         context.install(|| {
             let input = Input::new(matrix, "the matrix", Entries::Finite)?;
             let (data, stage) = (input.data(0.0), context.stage("separating", self.iterations, 0.0..1.0));
-            let found = self.rule.unmix(data, components, self.iterations, &mut Random::new(self.seed), &stage)?;
+            let found = self.rule.unmix(
+                data,
+                components,
+                (self.iterations, self.tolerance),
+                &mut Random::new(self.seed),
+                &stage,
+            )?;
             let activations = data.t().times(&Factor::from_array(found.demixing.t()));
             let bases = Factor::from_array((found.mixing * input.scale).view());
-            Ok(Factorisation::new(&Factors { bases, activations }, 1.0, vec![]))
+            Ok(Factorisation {
+                iterations: stage.done(),
+                ..Factorisation::new(&Factors { bases, activations }, 1.0, vec![])
+            })
         })
     }
 }

@@ -36,6 +36,8 @@ pub struct Factorisation<T> {
     pub activations: Array2<T>,
     /// Pairs of an iteration and the cost after it, from the start (0) to the last. It is empty for [`Pca`] and [`Ica`].
     pub cost: Vec<(usize, f64)>,
+    /// The iterations that it took.
+    pub iterations: usize,
 }
 
 impl<T: Real> Factorisation<T> {
@@ -46,6 +48,7 @@ impl<T: Real> Factorisation<T> {
         Self {
             bases: bases.to_array(),
             activations: Array2::from_shape_fn((bases.rank, activations.len), activation),
+            iterations: cost.last().map_or(0, |&(iteration, _)| iteration),
             cost,
         }
     }

@@ -44,7 +44,7 @@ pub struct Nmf {
     /// Fit the Euclidean loss by HALS instead of multiplicative updates. Default: true.
     pub hals: bool,
     /// Step ahead along the last change. It needs a half to a tenth of the iterations, but a single one may then raise
-    /// the cost. Default: true.
+    /// the cost. The result and the cost history are then those of the best factors that were measured. Default: true.
     pub extrapolate: bool,
     /// Chooses whatever is random in the start.
     pub seed: u64,
@@ -128,12 +128,13 @@ impl Nmf {
         context: &Context,
     ) -> Result<(Factors<T>, Costs)> {
         let stage = context.stage("factorising", self.iterations, 0.0..1.0);
-        let mut costs = vec![(0, self.loss.cost(data, &start))];
+        let (mut costs, mut best) = (vec![(0, self.loss.cost(data, &start))], start.clone());
         let mut solver = if self.hals && self.loss == Loss::EUCLIDEAN {
             Solver::Hals(Hals::new(data, start, fixed, self.extrapolate))
         } else {
             Solver::Multiplicative(Multiplicative::new(data, self.loss, start, fixed, self.extrapolate))
         };
+        let mut before = costs[0].1;
         for iteration in 1..=self.iterations {
             stage.advance()?;
             match &mut solver {
@@ -141,19 +142,24 @@ impl Nmf {
                 Solver::Multiplicative(solver) => solver.step(&mut ()),
             }
             if iteration % self.cost_every == 0 || iteration == self.iterations {
-                let ((then, before), cost) = (costs[costs.len() - 1], self.loss.cost(data, &solver.factors()));
-                costs.push((iteration, cost));
-                if let (true, Solver::Multiplicative(solver)) = (cost > before, &mut solver) {
-                    solver.restart();
+                let ((then, least), cost) = (costs[costs.len() - 1], self.loss.cost(data, &solver.factors()));
+                // Extrapolation can overshoot at any time, also in the last iteration.
+                let is_best = cost <= least || !self.extrapolate;
+                costs.push((iteration, if is_best { cost } else { least }));
+                match &mut solver {
+                    _ if is_best => best = solver.factors().into_owned(),
+                    Solver::Hals(solver) => solver.go_back(&best),
+                    Solver::Multiplicative(solver) if cost > before => solver.restart(),
+                    Solver::Multiplicative(_) => {}
                 }
                 if self.tolerance > 0.0 && (before - cost).abs() <= self.tolerance * (iteration - then) as f64 * cost {
                     break;
                 }
+                before = cost;
             }
         }
-        let mut factors = solver.factors().into_owned();
-        factors.normalise();
-        Ok((factors, costs))
+        best.normalise();
+        Ok((best, costs))
     }
 }
 

@@ -103,7 +103,7 @@ impl Algorithm for Clustering {
             return Err(Error::Start("a spacing needs the sample rate"));
         }
         let clusters = self.find(&bands, work);
-        clusters.errors.iter().for_each(|&error| work.record(|| error));
+        work.cost.extend(&clusters.errors);
         work.stage(1).advance()?;
         Ok(Solution::Clusters(bands, clusters))
     }

@@ -51,7 +51,7 @@ impl Algorithm for EmMnmf {
     }
 
     fn takes(&self) -> &'static [Value] {
-        &[Value::Mixing, Value::Factors]
+        &[Value::Mixing, Value::Factors, Value::Observer]
     }
 
     fn check(&self) -> Result<()> {
@@ -81,8 +81,10 @@ impl Algorithm for EmMnmf {
         work.given.load_factors(&bands, &mut factors.0, &mut factors.1)?;
         let mut em = Em::new(bands, mixing, factors, self.injection.then_some(random));
         for iteration in 1..=self.iterations {
-            em.iterate(if self.annealing { iteration as f32 / self.iterations as f32 } else { 0.0 }, random);
-            work.record(|| em.model.cost());
+            em.iterate(if self.annealing { iteration as f32 / self.iterations as f32 } else { 0.0 }, random, stage)?;
+            if work.is_recorded() {
+                work.record(em.model.cost(stage)?, |_| Solution::Em(em.clone()))?;
+            }
             stage.advance()?;
         }
         Ok(Solution::Em(em))

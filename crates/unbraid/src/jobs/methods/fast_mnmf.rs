@@ -47,7 +47,7 @@ impl Algorithm for FastMnmf {
     }
 
     fn takes(&self) -> &'static [Value] {
-        &[Value::Demixing, Value::Factors]
+        &[Value::Demixing, Value::Weights, Value::Factors, Value::Observer]
     }
 
     fn check(&self) -> Result<()> {
@@ -67,8 +67,10 @@ impl Algorithm for FastMnmf {
         work.given.load_factors(&bands, &mut variances, &mut bases)?;
         work.given.load_demixing(&mut bands, m)?;
         let mut model = Diagonal::circular(variances, m);
+        work.given.load_weights(&mut model.weights)?;
         let mut demixer = Demixer { bands: &mut bands, locals: &mut bases, model: &mut model, stage };
-        work.iterate(&mut demixer, self.update, self.iterations)?;
+        let solution = |bands, model: &Diagonal, bases: &[_]| Solution::Diagonal(bands, model.clone(), bases.to_vec());
+        work.iterate(&mut demixer, (self.update, self.iterations), solution)?;
         Ok(Solution::Diagonal(bands, model, bases))
     }
 }

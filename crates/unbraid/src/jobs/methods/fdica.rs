@@ -35,6 +35,11 @@ impl Fdica {
     pub fn fit(&self, spectrogram: ArrayView3<Complex32>, given: &Given, context: &Context) -> Result<Fit> {
         super::fit(self, spectrogram, given, context)
     }
+
+    fn aligned(&self, mut bands: Vec<Band>) -> Solution {
+        self.solver.align(&mut bands);
+        Solution::Linear(bands, None)
+    }
 }
 
 impl Algorithm for Fdica {
@@ -43,7 +48,7 @@ impl Algorithm for Fdica {
     }
 
     fn takes(&self) -> &'static [Value] {
-        &[Value::Demixing]
+        &[Value::Demixing, Value::Observer]
     }
 
     fn check(&self) -> Result<()> {
@@ -57,9 +62,9 @@ impl Algorithm for Fdica {
     fn solve(&self, mut bands: Vec<Band>, work: &mut Work) -> Result<Solution> {
         work.demix(&mut bands, self.spare, |bands, work| {
             let (locals, stage) = (&mut vec![(); bands.len()], &work.stage(self.iterations));
-            work.iterate(&mut Demixer { bands, locals, model: &mut PerBin, stage }, self.update, self.iterations)
+            let demixer = &mut Demixer { bands, locals, model: &mut PerBin, stage };
+            work.iterate(demixer, (self.update, self.iterations), |bands, _, _| self.aligned(bands))
         })?;
-        self.solver.align(&mut bands);
-        Ok(Solution::Linear(bands, None))
+        Ok(self.aligned(bands))
     }
 }

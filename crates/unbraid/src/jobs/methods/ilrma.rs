@@ -154,9 +154,12 @@ impl Ilrma {
                 hints::silence(given.hints, &mut demixer.model.variances, demixer.bands[0].frames());
             }
             demixer.steer(self.update, 1)?;
-            work.record(|| demixer.cost());
+            if work.is_recorded() {
+                let cost = demixer.cost()?;
+                work.record(cost, |work| solution(work.widened(demixer.bands), demixer.model, demixer.locals))?;
+            }
         }
-        work.iterate(&mut demixer, self.update, self.iterations - stepwise)?;
+        work.iterate(&mut demixer, (self.update, self.iterations - stepwise), solution)?;
         Ok((model.variances, bases))
     }
 
@@ -203,6 +206,10 @@ impl Ilrma {
     }
 }
 
+fn solution(bands: Vec<Band>, model: &LowRank, bases: &[Bases]) -> Solution {
+    Solution::Linear(bands, Some((model.variances.clone(), bases.to_vec())))
+}
+
 /// Scales each output to its image at the first microphone, since arbitrary scales in each bin would destroy consistency.
 /// Then updates the factors on `STFT(ISTFT(y))`.
 fn learn_consistently(demixer: &mut Demixer<LowRank>, stft: &Stft) -> Result<()> {
@@ -239,7 +246,7 @@ impl Algorithm for Ilrma {
     }
 
     fn takes(&self) -> &'static [Value] {
-        &[Value::Demixing, Value::Factors, Value::Guidance]
+        &[Value::Demixing, Value::Factors, Value::Guidance, Value::Observer]
     }
 
     fn check(&self) -> Result<()> {

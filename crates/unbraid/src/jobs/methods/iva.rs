@@ -48,7 +48,7 @@ impl Algorithm for Iva {
     }
 
     fn takes(&self) -> &'static [Value] {
-        &[Value::Demixing]
+        &[Value::Demixing, Value::Observer]
     }
 
     fn check(&self) -> Result<()> {
@@ -67,7 +67,8 @@ impl Algorithm for Iva {
         work.demix(&mut bands, self.spare, |bands, work| {
             let (model, stage) = (&mut Spherical::new(self.distribution, bands), &work.stage(self.iterations));
             let locals = &mut vec![(); bands.len()];
-            work.iterate(&mut Demixer { bands, locals, model, stage }, self.update, self.iterations)
+            let demixer = &mut Demixer { bands, locals, model, stage };
+            work.iterate(demixer, (self.update, self.iterations), |bands, _, _| Solution::Linear(bands, None))
         })?;
         Ok(Solution::Linear(bands, None))
     }

@@ -26,7 +26,7 @@ pub struct Mnmf {
     /// Pool the bases of all sources, and let a partitioning function share them out. Default: true, as published.
     pub partitioned: bool,
     /// [`Start::Random`], [`Start::Ilrma`] or [`Start::Clustering`]. By default ILRMA, or clustering if there are more
-    /// sources than channels. A given mixing takes its place.
+    /// sources than channels. A given mixing or given covariances take its place.
     pub start: Option<Start>,
     /// Default: 200.
     pub iterations: usize,
@@ -53,7 +53,7 @@ impl Algorithm for Mnmf {
     }
 
     fn takes(&self) -> &'static [Value] {
-        &[Value::Mixing, Value::Factors]
+        &[Value::Mixing, Value::Covariances, Value::Factors, Value::Observer]
     }
 
     fn check(&self) -> Result<()> {
@@ -64,9 +64,9 @@ impl Algorithm for Mnmf {
     fn solve(&self, bands: Vec<Band>, work: &mut Work) -> Result<Solution> {
         let (m, sources, random) = (bands[0].channels(), work.sources, &mut Random::new(self.seed));
         let ilrma = Ilrma { bases: self.bases, partitioned: self.partitioned, seed: self.seed, ..Ilrma::default() };
-        let mut directions = work.given.directions(&bands, sources)?;
+        let (mut directions, fields) = (work.given.directions(&bands, sources)?, work.given.fields(&bands, sources)?);
         let usual = if sources > m { Start::Clustering } else { Start::Ilrma };
-        let start = if directions.is_some() { Start::Random } else { self.start.unwrap_or(usual) };
+        let start = if directions.is_some() || fields.is_some() { Start::Random } else { self.start.unwrap_or(usual) };
         let stage = &work.stage(self.iterations + if start == Start::Random { 0 } else { ilrma.steps() });
 
         let mut factors = work.given.draw_factors(&bands, (sources, self.bases), (self.partitioned, 2.0), random)?;
@@ -77,7 +77,7 @@ impl Algorithm for Mnmf {
                 return Err(Error::Settings("ILRMA cannot find more sources than channels; start from clustering"));
             }
             let (mut demixed, given) = (bands.clone(), &Given::default());
-            let mut inner = Work { given, sources, cost: None, context: work.context, span: work.span.clone() };
+            let mut inner = Work::new(given, sources, work.context);
             factors = inner.demix(&mut demixed, Spare::Background, |bands, work| ilrma.separate(bands, work, stage))?;
             directions = Some(demixed.iter().map(|band| columns(band, bands[0].gain())).collect());
         } else if self.partitioned {
@@ -91,11 +91,14 @@ impl Algorithm for Mnmf {
             Some(directions) => Field::along(band, &directions[index], SPREAD),
             None => Field::from_fn(band, sources, |_, i, j, _| (f64::from(i == j) / m as f64).into()),
         };
-        let locals = bases.into_iter().zip(bands.iter().enumerate().map(field)).collect();
+        let locals =
+            bases.into_iter().zip(fields.unwrap_or_else(|| bands.iter().enumerate().map(field).collect())).collect();
         let mut model = FullRank { bands, locals, variances };
         for _ in 0..self.iterations {
-            model.iterate();
-            work.record(|| model.cost());
+            model.iterate(stage)?;
+            if work.is_recorded() {
+                work.record(model.cost(stage)?, |_| Solution::FullRank(model.clone()))?;
+            }
             stage.advance()?;
         }
         Ok(Solution::FullRank(model))

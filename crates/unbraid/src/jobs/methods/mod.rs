@@ -1,6 +1,7 @@
 //! The published multichannel methods, on spectrograms.
 
 mod clustering;
+mod custom;
 mod em_mnmf;
 mod fast_mnmf;
 mod fdica;
@@ -10,27 +11,27 @@ mod hints;
 mod ilrma;
 mod iva;
 mod mnmf;
+mod work;
 
-use std::ops::Range;
-
-use ndarray::ArrayView3;
+use ndarray::{ArrayView3, Axis};
 use num_complex::Complex32;
 
 pub use self::clustering::Clustering;
+pub use self::custom::{Custom, Weighing};
 pub use self::em_mnmf::EmMnmf;
 pub use self::fast_mnmf::FastMnmf;
 pub use self::fdica::Fdica;
-pub use self::fit::Fit;
 pub(super) use self::fit::Solution;
+pub use self::fit::{Fit, demix};
 pub use self::given::Given;
 use self::given::Value;
 pub use self::hints::Hint;
 pub use self::ilrma::{Ilrma, Law};
 pub use self::iva::Iva;
 pub use self::mnmf::Mnmf;
-use crate::context::Stage;
+pub(super) use self::work::Work;
 use crate::signal::Tiles;
-use crate::spatial::{Band, Demixer, SourceModel, spare};
+use crate::spatial::Band;
 use crate::{Context, Error, MAX_CHANNELS, Result, Spare, Update};
 
 const MAX_BASES: usize = 1000;
@@ -95,81 +96,38 @@ pub(super) trait Algorithm: Sync {
     }
 }
 
-/// One run of a method.
-pub(super) struct Work<'a, 'b> {
-    pub given: &'a Given<'b>,
-    pub sources: usize,
-    /// Recording the cost takes extra passes over the data, but gives the same result.
-    pub cost: Option<Vec<f64>>,
-    pub context: &'a Context,
-    /// Its share of the call's progress.
-    pub span: Range<f64>,
-}
-
-impl<'a> Work<'a, '_> {
-    fn stage(&self, steps: usize) -> Stage<'a> {
-        self.context.stage("separating", steps, self.span.clone())
-    }
-
-    fn record(&mut self, cost: impl FnOnce() -> f64) {
-        if let Some(costs) = &mut self.cost {
-            costs.push(cost());
-        }
-    }
-
-    /// Runs the demixing loop.
-    fn iterate<M: SourceModel>(&mut self, demixer: &mut Demixer<M>, update: Update, iterations: usize) -> Result<()> {
-        if self.cost.is_none() {
-            return demixer.iterate(update, iterations);
-        }
-        for _ in 0..iterations {
-            demixer.iterate(update, 1)?;
-            self.record(|| demixer.cost());
-        }
-        Ok(())
-    }
-
-    /// Brings fresh bands to their first demixing, with or without spare microphones, and lets `fit` go on from there.
-    fn demix<T>(
-        &mut self,
-        bands: &mut [Band],
-        spare: Spare,
-        fit: impl FnOnce(&mut [Band], &mut Self) -> Result<T>,
-    ) -> Result<T> {
-        let is_reduced = self.sources < bands[0].channels() && spare == Spare::Principal;
-        match (self.given.demixing, is_reduced) {
-            (None, true) => return spare::within_principal(bands, self.sources, |bands| fit(bands, self)),
-            (None, false) => spare::begin(bands, self.sources),
-            (Some(_), true) => {
-                return Err(Error::Start("a demixing can go on with the background constraint, but not with PCA"));
-            }
-            (Some(_), false) => {
-                self.given.load_demixing(bands, self.sources)?;
-                spare::constrain(bands, self.sources);
-            }
-        }
-        fit(bands, self)
-    }
-}
-
 /// Runs a method on a spectrogram of shape `(channels, bins, frames)`.
-fn fit(method: &dyn Algorithm, spectrogram: ArrayView3<Complex32>, given: &Given, context: &Context) -> Result<Fit> {
+pub(super) fn fit(
+    method: &dyn Algorithm,
+    spectrogram: ArrayView3<Complex32>,
+    given: &Given,
+    context: &Context,
+) -> Result<Fit> {
     method.check()?;
     if spectrogram.is_empty() {
         return Err(Error::Empty);
     }
-    let channels = spectrogram.dim().0;
+    let (channels, bins, frames) = spectrogram.dim();
+    if (channels > MAX_CHANNELS && bins.min(frames) <= MAX_CHANNELS) || (2..channels).contains(&frames) {
+        return Err(Error::Swapped { wanted: "(channels, bins, frames)", actual: spectrogram.shape().into() });
+    }
     Error::check_range("the number of channels (the first axis)", channels as f64, 2.0, MAX_CHANNELS as f64)?;
     let sources = given.sources.unwrap_or(channels);
     check_sources(sources)?;
-    let peak = spectrogram.fold(0.0, |peak: f32, x| peak.max(x.l1_norm()));
-    if !spectrogram.iter().all(|x| x.is_finite()) || (peak != 0.0 && !(1e-10..=1e12).contains(&peak)) {
-        return Err(Error::Spectrogram);
-    }
+    let is_live = |mic: &usize| spectrogram.index_axis(Axis(0), *mic).iter().any(|&x| x != Complex32::ZERO);
+    let mic = match given.mic {
+        Some(mic) if mic >= channels => return Err(Error::NoSuchMic { mic, channels }),
+        Some(mic) if !is_live(&mic) => return Err(Error::SilentMic(mic)),
+        mic => mic.or_else(|| (0..channels).find(is_live)).unwrap_or(0),
+    };
     context.install(|| {
-        let mut work = Work { given, sources, cost: Some(Vec::new()), context, span: 0.0..1.0 };
-        let solution = method.run(Tiles::from_array(spectrogram), &mut work)?;
-        Ok(Fit::new(solution, work.cost.unwrap_or_default()))
+        let mixture = Tiles::from_array(spectrogram);
+        if !matches!(mixture.peak(), 0.0 | 1e-10..=1e12) {
+            return Err(Error::Spectrogram);
+        }
+        let mut work = Work::new(given, sources, context).recorded(mic);
+        let solution = method.run(mixture, &mut work)?;
+        Ok(work.fit(solution))
     })
 }
 

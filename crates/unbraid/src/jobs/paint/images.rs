@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array3, Axis, Zip, s};
-use num_complex::Complex32;
+use ndarray::{Axis, s};
 
 use super::spectra::Spectra;
 use super::{Grid, Mark, PaintMethod, Painting, Region};
@@ -100,7 +99,7 @@ fn guided(audio: &Audio, recipe: &Recipe, context: &Context) -> Result<Vec<Vec<V
     // One at a time, since each corrects what the user saw after the one before.
     for swap in swaps.chunks(1) {
         let (demixing, bases) =
-            (fit.demixing.as_ref().map(|part| part.view()), fit.bases.as_ref().map(|part| part.view()));
+            (fit.unscaled_demixing.as_ref().map(|part| part.view()), fit.bases.as_ref().map(|part| part.view()));
         let given = Given {
             demixing,
             bases,
@@ -110,7 +109,7 @@ fn guided(audio: &Audio, recipe: &Recipe, context: &Context) -> Result<Vec<Vec<V
         };
         fit = Ilrma { iterations: RESUMED, ..Ilrma::default() }.fit(x.view(), &given, context)?;
     }
-    (1..recipe.sources).map(|source| image(&x, &fit, source, &stft, audio.len(), excerpt.level)).collect()
+    (1..recipe.sources).map(|source| image(&fit, source, &stft, audio.len(), excerpt.level)).collect()
 }
 
 fn inside(time: &Range<f64>, margin: f64) -> Range<f64> {
@@ -118,14 +117,10 @@ fn inside(time: &Range<f64>, margin: f64) -> Range<f64> {
     time.start + margin..time.end - margin
 }
 
-/// `A[f, m, n] (W x)[n]` as sound.
-fn image(x: &Array3<Complex32>, fit: &Fit, n: usize, stft: &Stft, length: usize, level: f64) -> Result<Vec<Vec<f32>>> {
-    let [demixing, mixing] = [&fit.demixing, &fit.mixing].map(|matrices| matrices.as_ref().expect("ILRMA has both"));
-    let mut image = Array3::zeros(x.dim());
-    for (f, mut image) in image.axis_iter_mut(Axis(1)).enumerate() {
-        let y = demixing.slice(s![f, n, ..]).dot(&x.index_axis(Axis(1), f));
-        Zip::from(image.rows_mut()).and(mixing.slice(s![f, .., n])).for_each(|mut row, &a| row.scaled_add(a, &y));
-    }
+/// Source n at every microphone, as sound.
+fn image(fit: &Fit, n: usize, stft: &Stft, length: usize, level: f64) -> Result<Vec<Vec<f32>>> {
+    let gains = fit.mixing.as_ref().expect("ILRMA has one").slice(s![.., .., n]).reversed_axes();
+    let image = &gains.insert_axis(Axis(2)) * &fit.sources.slice(s![n..=n, .., ..]);
     let samples = stft.inverse(image.view(), length)?;
     Ok(samples.rows().into_iter().map(|row| row.iter().map(|&x| (f64::from(x) * level) as f32).collect()).collect())
 }

@@ -52,7 +52,7 @@ fn on_spectrogram(job: &Job, algorithm: &dyn Algorithm, analysis: &Analysis) -> 
         job.like.iter().map(|known| known.spectra(&stft, rate, stft.bins(), 2.0)).collect::<Result<Vec<_>>>()?;
     let known: Vec<_> = known.iter().map(|spectra| spectra.t()).collect();
     let given = &Given { stft: Some(&stft), rate: Some(rate), known: &known, ..Given::default() };
-    let mut work = Work { given, sources: job.sources, cost: None, context: job.context, span: 0.0..1.0 };
+    let mut work = Work::new(given, job.sources, job.context);
     let mixture = stft.analyse(job.mixture);
     let solution = algorithm.run(mixture, &mut work)?;
     Ok(Found {

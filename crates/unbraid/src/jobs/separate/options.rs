@@ -1,8 +1,14 @@
 //! The settings of [`separate`](super::separate).
 
-use crate::jobs::methods::{Algorithm, check_sources};
+use ndarray::ArrayView3;
+use num_complex::Complex32;
+
+use crate::jobs::methods::{Algorithm, check_sources, fit};
 use crate::matrix::Ica;
-use crate::{Clustering, Dictionary, EmMnmf, Error, FastMnmf, Fdica, Ilrma, Iva, Mnmf, Result, Stft, WindowShape};
+use crate::{
+    Clustering, Context, Dictionary, EmMnmf, Error, FastMnmf, Fdica, Fit, Given, Ilrma, Iva, Mnmf, Result, Stft,
+    WindowShape,
+};
 
 /// How to separate. The default needs no tuning.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -78,6 +84,12 @@ pub enum Method {
 }
 
 impl Method {
+    /// Runs a named method on a spectrogram of shape `(channels, bins, frames)`. Its [`Analysis`] has no part in that.
+    pub fn fit(&self, spectrogram: ArrayView3<Complex32>, given: &Given, context: &Context) -> Result<Fit> {
+        let (algorithm, _) = self.published().ok_or(Error::Settings("the methods auto and ica need waveforms"))?;
+        fit(algorithm, spectrogram, given, context)
+    }
+
     /// Whether it can pick out one source and leave a rest.
     pub(super) fn can_find_one(&self) -> bool {
         !matches!(self, Self::FastMnmf(..) | Self::Mnmf(..) | Self::EmMnmf(..) | Self::Clustering(..))

@@ -4,6 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::{Field, FullRank, Want};
+use crate::Result;
+use crate::context::Stage;
 use crate::factor::rule::FLOOR;
 use crate::random::Random;
 use crate::signal::Tile;
@@ -17,6 +19,7 @@ use crate::spatial::{Band, Bases, Joint, Rows, Variances};
 const STORE: usize = 4096;
 
 /// `x = A s + noise`, so that `G_n = a_n a_n^H`.
+#[derive(Clone)]
 pub(crate) struct Em {
     pub model: FullRank,
     /// For each band, the columns of A with unit norm, in the order (source, microphone).
@@ -40,7 +43,7 @@ impl Em {
 
     /// One iteration, at a noise level that is the share `progress` of the way from 20 dB below each bin's power to its floor.
     /// A moves little while the noise is weak, hence that annealing. Only a fixed level keeps the cost from rising.
-    pub fn iterate(&mut self, progress: f32, random: &mut Random) {
+    pub fn iterate(&mut self, progress: f32, random: &mut Random, stage: &Stage) -> Result<()> {
         let FullRank { bands, locals, variances } = &mut self.model;
         let (channels, size) = (bands[0].channels(), variances.sources() * bands[0].frames());
         let mut cuts = || (0..channels).map(|_| (random.uniform() * STORE as f32) as usize).collect::<Vec<_>>();
@@ -54,7 +57,7 @@ impl Em {
             for_activations + rank,
             Rows::default,
             |rows, band, local, sums| {
-                let (((bases, field), mixing), cuts) = local;
+                let ((((bases, field), mixing), cuts), Ok(())) = (local, stage.check()) else { return };
                 let deviation = |lane: usize| {
                     let (start, end) =
                         ((band.level[lane] / 100.0).max(band.floor[lane]).sqrt(), band.floor[lane].sqrt());
@@ -80,7 +83,7 @@ impl Em {
                 }
             },
         );
-        update_activations(variances, &sums, Band::all_bins(bands));
+        stage.check().map(|()| update_activations(variances, &sums, Band::all_bins(bands)))
     }
 }
 

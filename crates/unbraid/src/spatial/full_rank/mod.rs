@@ -14,6 +14,8 @@ use rayon::prelude::*;
 pub(crate) use self::em::Em;
 use self::scan::Want;
 use super::{Band, Bases, Rows, Variances};
+use crate::Result;
+use crate::context::Stage;
 use crate::signal::{Tile, Tiles};
 use crate::simd::{ComplexLanes, LANES, Lanes, vectorised};
 
@@ -125,6 +127,7 @@ fn widen(value: Complex32) -> Complex64 {
 }
 
 /// Multichannel NMF: a covariance model with low-rank variances.
+#[derive(Clone)]
 pub(crate) struct FullRank {
     pub bands: Vec<Band>,
     /// One for each band.
@@ -144,12 +147,12 @@ impl FullRank {
     }
 
     /// The negative log-likelihood of the mixture at its own level, less a constant.
-    pub fn cost(&self) -> f64 {
+    pub fn cost(&self, stage: &Stage) -> Result<f64> {
         let of_band = |band: &Band, field: &Field, scales: &[Lanes]| {
             let values = (band.bins() * band.outputs.values.len()) as f64;
-            field.cost(&band.outputs, scales) - 2.0 * values * f64::from(band.gain()).ln()
+            stage.check().map(|()| field.cost(&band.outputs, scales) - 2.0 * values * f64::from(band.gain()).ln())
         };
-        self.map(of_band).iter().sum()
+        self.map(of_band).into_iter().sum()
     }
 
     /// Each source at a microphone. They add up to it, less the share of the noise if the model has one.

@@ -1,6 +1,8 @@
 //! Full-rank multichannel NMF (Sawada, Kameoka, Araki and Ueda 2013).
 
 use super::{Field, FullRank};
+use crate::Result;
+use crate::context::Stage;
 use crate::simd::{Lanes, sum_in_order};
 use crate::spatial::{Band, Bases, Joint, Rows, Variances};
 
@@ -15,19 +17,20 @@ enum Pass {
 
 impl FullRank {
     /// Updates b, h, z and G in turn. None raises the cost.
-    pub fn iterate(&mut self) {
-        let sums = self.pass(Pass::Factors, self.variances.activation_sums());
+    pub fn iterate(&mut self, stage: &Stage) -> Result<()> {
+        let sums = self.pass(Pass::Factors, self.variances.activation_sums(), stage)?;
         self.variances.update_activations(&sums, 0.5);
         if self.variances.shares.is_some() {
-            let sums = self.pass(Pass::Shares, self.variances.share_sums());
+            let sums = self.pass(Pass::Shares, self.variances.share_sums(), stage)?;
             self.variances.update_shares(&sums, 0.5);
         }
-        self.pass(Pass::Covariances, 0);
+        self.pass(Pass::Covariances, 0, stage).map(drop)
     }
 
-    fn pass(&mut self, pass: Pass, length: usize) -> Vec<Lanes> {
+    fn pass(&mut self, pass: Pass, length: usize, stage: &Stage) -> Result<Vec<Lanes>> {
         let (variances, size) = (&self.variances, self.variances.sources() * self.bands[0].frames());
         let visit = |rows: &mut Rows, band: &mut Band, (bases, field): &mut (Bases, Field), sums: &mut [Lanes]| {
+            let Ok(()) = stage.check() else { return };
             let [scales, upper, lower, room] = rows.take([size, size, size, variances.room()]);
             variances.model(bases, scales);
             if pass == Pass::Covariances {
@@ -44,7 +47,8 @@ impl FullRank {
             field.terms(&band.outputs, scales, [upper, lower]);
             variances.add_for_activations(0..variances.sources(), bases, &Joint { terms: [upper, lower], band }, sums);
         };
-        sum_in_order(&mut self.bands, &mut self.locals, 8 * size, length, Rows::default, visit)
+        let sums = sum_in_order(&mut self.bands, &mut self.locals, 8 * size, length, Rows::default, visit);
+        stage.check().map(|()| sums)
     }
 }
 

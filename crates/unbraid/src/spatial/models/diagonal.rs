@@ -10,7 +10,7 @@ use crate::spatial::variances::Joint;
 use crate::spatial::{Band, Bases, Rows, Variances};
 
 /// The least g. Its product with the least r is still a normal `f32`.
-const LEAST_WEIGHT: f32 = 1e-7;
+pub(crate) const LEAST_WEIGHT: f32 = 1e-7;
 
 /// One matrix for each bin makes the covariances of all sources diagonal. Output m is then Gaussian with variance
 /// `v_mft = sum_n g_nm r_nft`, so `phi = 1 / v`. The updates come in the order b, h, g, with `e = 1/2` and
@@ -106,7 +106,7 @@ impl SourceModel for Diagonal {
         }
     }
 
-    fn finish(&mut self, pass: usize, sums: &[Lanes], _: usize) {
+    fn finish(&mut self, pass: usize, sums: &[Lanes]) {
         if pass == 0 {
             return self.variances.update_activations(sums, 0.5);
         }
@@ -123,8 +123,8 @@ impl SourceModel for Diagonal {
         }
     }
 
-    fn cost(&self, bands: &[Band], bases: &[Bases]) -> f64 {
-        sum_of_terms(self, bands, bases, GaussianTerm)
+    fn cost(&self, band: &Band, bases: &Bases, rows: &mut [Rows; 2]) -> f64 {
+        sum_of_terms(self, band, bases, rows, GaussianTerm)
     }
 }
 

@@ -36,8 +36,8 @@ impl SourceModel for Guided {
         weights.copy_from_slice(phi);
     }
 
-    fn cost(&self, bands: &[Band], locals: &[Vec<Lanes>]) -> f64 {
-        sum_of_terms(self, bands, locals, GaussianTerm)
+    fn cost(&self, band: &Band, phi: &Vec<Lanes>, rows: &mut [Rows; 2]) -> f64 {
+        sum_of_terms(self, band, phi, rows, GaussianTerm)
     }
 }
 

@@ -2,9 +2,8 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
-use super::{SourceModel, Term, sum_of_rows};
+use super::{GaussianTerm, SourceModel, Term, sum_of_rows, sum_of_terms};
 use crate::factor::{Divergence, Generalised, ItakuraSaito, Student, sums};
 use crate::random::Random;
 use crate::simd::{Lanes, Vector, ln, power, vectorised};
@@ -133,7 +132,7 @@ impl SourceModel for LowRank {
         }
     }
 
-    fn finish(&mut self, pass: usize, sums: &[Lanes], _: usize) {
+    fn finish(&mut self, pass: usize, sums: &[Lanes]) {
         if self.is_for_shares(pass) {
             self.variances.update_shares(sums, self.exponent());
         } else if !self.held {
@@ -141,18 +140,18 @@ impl SourceModel for LowRank {
         }
     }
 
-    fn cost(&self, bands: &[Band], bases: &[Bases]) -> f64 {
-        let of_band = |rows: &mut Rows, (band, bases): (&Band, &Bases)| {
-            let [data, scales] = rows.take([band.sources * band.frames(); 2]);
-            self.data(band, 0, data);
-            self.variances.model(bases, scales);
-            let (p, bins) = (self.likelihood.domain(), band.bins());
-            let varying = with_divergence!(self.likelihood, divergence => {
-                vectorised!(simd => sum_of_rows(simd, &Misfit(divergence, p), data, scales, bins))
-            });
-            varying + self.likelihood.constant() * (bins * data.len()) as f64
-        };
-        bands.par_iter().zip(bases).map_init(Rows::default, of_band).collect::<Vec<_>>().iter().sum()
+    fn cost(&self, band: &Band, bases: &Bases, rows: &mut [Rows; 2]) -> f64 {
+        if let Likelihood::Gaussian(_) = self.likelihood {
+            return sum_of_terms(self, band, bases, rows, GaussianTerm);
+        }
+        let [data, scales] = rows[0].take([band.sources * band.frames(); 2]);
+        self.data(band, 0, data);
+        self.variances.model(bases, scales);
+        let (p, bins) = (self.likelihood.domain(), band.bins());
+        let varying = with_divergence!(self.likelihood, divergence => {
+            vectorised!(simd => sum_of_rows(simd, &Misfit(divergence, p), data, scales, bins))
+        });
+        varying + self.likelihood.constant() * (bins * data.len()) as f64
     }
 }
 

@@ -6,7 +6,7 @@ mod low_rank;
 mod per_bin;
 mod spherical;
 
-pub(crate) use diagonal::Diagonal;
+pub(crate) use diagonal::{Diagonal, LEAST_WEIGHT};
 pub(crate) use guided::Guided;
 pub(crate) use low_rank::{Likelihood, LowRank};
 pub(crate) use per_bin::PerBin;
@@ -15,7 +15,6 @@ pub(crate) use spherical::Spherical;
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
 use super::{Band, Rows};
 use crate::simd::{Lanes, Vector, ln, vectorised};
@@ -43,23 +42,35 @@ pub(crate) trait SourceModel: Sync {
     /// Fits `local` to a band, and adds what its bins say about the shared parameters to `sums`.
     fn observe(&self, _pass: usize, _band: &Band, _local: &mut Self::Local, _sums: &mut [Lanes], _rows: &mut Rows) {}
 
-    /// Updates the shared parameters from the sums over all `bins` bins.
-    fn finish(&mut self, _pass: usize, _sums: &[Lanes], _bins: usize) {}
+    /// Updates the shared parameters from the sums over all bins.
+    fn finish(&mut self, _pass: usize, _sums: &[Lanes]) {}
 
-    /// The cost without its determinant term.
-    fn cost(&self, bands: &[Band], locals: &[Self::Local]) -> f64;
+    /// The share of the cost, without its determinant term, that a band has on its own.
+    fn cost(&self, band: &Band, local: &Self::Local, rows: &mut [Rows; 2]) -> f64;
+
+    /// Whether the cost also has a share that follows from the sums of the first pass. That pass must then change nothing
+    /// but the weights.
+    const SHARES_COST: bool = false;
+
+    /// That share, after [`Self::finish`].
+    fn shared_cost(&self) -> f64 {
+        0.0
+    }
 }
 
 /// `sum_nft term(P, phi)`, for the models whose cost is such a sum.
-fn sum_of_terms<M: SourceModel>(model: &M, bands: &[Band], locals: &[M::Local], term: impl Term) -> f64 {
-    let of_band = |rows: &mut [Rows; 2], (band, local): (&Band, _)| {
-        let [own, other] = rows;
-        let [powers, weights] = own.take([band.sources * band.frames(); 2]);
-        band.powers(powers);
-        model.weights(band, local, weights, other);
-        vectorised!(simd => sum_of_rows(simd, &term, powers, weights, band.bins()))
-    };
-    bands.par_iter().zip(locals).map_init(Default::default, of_band).collect::<Vec<_>>().iter().sum()
+fn sum_of_terms<M: SourceModel>(
+    model: &M,
+    band: &Band,
+    local: &M::Local,
+    rows: &mut [Rows; 2],
+    term: impl Term,
+) -> f64 {
+    let [own, other] = rows;
+    let [powers, weights] = own.take([band.sources * band.frames(); 2]);
+    band.powers(powers);
+    model.weights(band, local, weights, other);
+    vectorised!(simd => sum_of_rows(simd, &term, powers, weights, band.bins()))
 }
 
 /// One point's share of a cost.

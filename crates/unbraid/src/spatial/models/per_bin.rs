@@ -23,8 +23,8 @@ impl SourceModel for PerBin {
         });
     }
 
-    fn cost(&self, bands: &[Band], locals: &[()]) -> f64 {
-        sum_of_terms(self, bands, locals, Self)
+    fn cost(&self, band: &Band, local: &(), rows: &mut [Rows; 2]) -> f64 {
+        sum_of_terms(self, band, local, rows, Self)
     }
 }
 

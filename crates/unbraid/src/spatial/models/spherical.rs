@@ -2,7 +2,6 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use rayon::prelude::*;
 
 use super::SourceModel;
 use crate::simd::{LANES, Lanes, Vector, transpose, vectorised};
@@ -35,12 +34,13 @@ pub(crate) struct Spherical {
     /// phi, as a row of frames for each source.
     weights: Vec<f32>,
     frames: usize,
+    bins: usize,
 }
 
 impl Spherical {
     pub fn new(distribution: Distribution, bands: &[Band]) -> Self {
         let (sources, frames) = (bands[0].sources, bands[0].frames());
-        Self { distribution, weights: vec![1.0; sources * frames], frames }
+        Self { distribution, weights: vec![1.0; sources * frames], frames, bins: Band::all_bins(bands) }
     }
 
     fn runs(&self) -> usize {
@@ -71,29 +71,25 @@ impl SourceModel for Spherical {
         }
     }
 
-    fn finish(&mut self, _: usize, sums: &[Lanes], bins: usize) {
-        let (distribution, runs) = (self.distribution, self.runs());
+    fn finish(&mut self, _: usize, sums: &[Lanes]) {
+        let (distribution, runs, bins) = (self.distribution, self.runs(), self.bins);
         for (weights, sums) in self.weights.chunks_exact_mut(self.frames).zip(sums.chunks_exact(runs)) {
             weights.iter_mut().zip(distribution.scales(sums, bins)).for_each(|(phi, r)| *phi = r.recip() as f32);
         }
     }
 
-    fn cost(&self, bands: &[Band], _: &[()]) -> f64 {
-        let bins = Band::all_bins(bands);
-        let of_source = |source| -> f64 {
-            let mut power = vec![Lanes::default(); self.frames];
-            let mut sums = vec![Lanes::default(); self.runs()];
-            for band in bands {
-                band.power(source, &mut power);
-                vectorised!(simd => add_bins(simd, &power, band.bins(), &mut sums));
-            }
-            let scales = self.distribution.scales(&sums, bins).take(self.frames);
-            match self.distribution {
-                Distribution::Laplace => 2.0 * scales.sum::<f64>(),
-                Distribution::Gaussian => bins as f64 * scales.map(f64::ln).sum::<f64>(),
-            }
-        };
-        (0..bands[0].sources).into_par_iter().map(of_source).collect::<Vec<_>>().iter().sum()
+    fn cost(&self, _: &Band, _: &(), _: &mut [Rows; 2]) -> f64 {
+        0.0
+    }
+
+    const SHARES_COST: bool = true;
+
+    fn shared_cost(&self) -> f64 {
+        let scales = self.weights.iter().map(|&phi| f64::from(phi).recip());
+        match self.distribution {
+            Distribution::Laplace => 2.0 * scales.sum::<f64>(),
+            Distribution::Gaussian => self.bins as f64 * scales.map(f64::ln).sum::<f64>(),
+        }
     }
 }
 
