@@ -12,6 +12,15 @@ use crate::task::{Options, Outcome, Task};
 use crate::terminal::{Terminal, explain};
 use crate::words::counted;
 
+/// A batch went on past some bad recordings.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Failures {
+    message: String,
+    /// The JSON of the whole batch.
+    pub report: Value,
+}
+
 /// What a command does with each recording.
 pub trait Work: Sync {
     /// The file that is there only if all of a recording's files are.
@@ -27,8 +36,8 @@ pub fn run(
     others: &[PathBuf],
     options: &Options,
     terminal: Terminal,
-) -> Result<()> {
-    let recordings = recordings::find(inputs, joining, &options.files.output)?;
+) -> Result<Value> {
+    let recordings = recordings::find(inputs, joining, &options.files.output, &terminal.context)?;
     let read = recordings.iter().flat_map(|recording| &recording.files).chain(others);
     let protected: Vec<PathBuf> = read.filter_map(|path| path.canonicalize().ok()).collect();
     let one = |recording: &Recording| -> Result<Option<Outcome>> {
@@ -82,9 +91,9 @@ pub fn run(
     let (done, all) = (results.len() - failed - skipped, counted(results.len(), "recording"));
     let summary = format!("{all} in {:.2} s: {done} done, {skipped} skipped, {failed} failed\n", terminal.elapsed());
     let json = json!({"results": results, "done": done, "skipped": skipped, "failed": failed});
-    terminal.report(Outcome { summary, json, notes: Vec::new() })?;
+    let report = terminal.report(Outcome { summary, json, notes: Vec::new() })?;
     if failed > 0 {
-        bail!("{failed} of {all} failed");
+        bail!(Failures { message: format!("{failed} of {all} failed"), report });
     }
-    Ok(())
+    Ok(report)
 }

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use unbraid::{Input, Shape};
 use unbraid_io::Names;
 
 use crate::batch::{self, Work};
 use crate::recordings::{Joining, Recording};
 use crate::task::{self, Outcome, PLOT, Task};
-use crate::terminal::{self, Terminal};
+use crate::terminal::{self, Host, Terminal};
 use crate::words::{counted, describe};
 
 /// Leave each close microphone with its own source
@@ -38,9 +38,9 @@ pub struct Arguments {
     terminal: terminal::Options,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(arguments: &Arguments, host: Host) -> Result<Value> {
     let joining = if arguments.join { Joining::Always } else { Joining::IfAnyIsMono };
-    batch::run(arguments, (&arguments.inputs, joining), &[], &arguments.task, Terminal::new(&arguments.terminal)?)
+    batch::run(arguments, (&arguments.inputs, joining), &[], &arguments.task, Terminal::new(&arguments.terminal, host)?)
 }
 
 impl Arguments {

@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use unbraid::{Error, Input, Inspection};
 
 use crate::options::Excerpt;
 use crate::task::Outcome;
-use crate::terminal::{self, Terminal, explain};
+use crate::terminal::{self, Host, Terminal, explain};
 use crate::words::{describe, time};
 
 /// Show a file's format and levels, and whether and how it can be separated
@@ -24,8 +24,8 @@ pub struct Arguments {
     terminal: terminal::Options,
 }
 
-pub fn run(Arguments { input, excerpt, terminal }: &Arguments) -> Result<()> {
-    let terminal = Terminal::new(terminal)?;
+pub fn run(Arguments { input, excerpt, terminal }: &Arguments, host: Host) -> Result<Value> {
+    let terminal = Terminal::new(terminal, host)?;
     let (file, note) = terminal::open(input, excerpt.span(), &terminal.context)?;
     let found = unbraid::inspect(&file, &terminal.context).with_context(|| input.display().to_string())?;
     let (Inspection { peaks, levels, offsets, clipped, separable, .. }, shape) = (found, file.shape());

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::json;
-use unbraid::matrix::{Init, Nica, Rectify};
+use serde_json::{Value, json};
+use unbraid::matrix::Init;
 use unbraid::{Audio, LearnOptions};
 use unbraid_io::{Outputs, Span};
 
 use crate::Usage;
 use crate::options::Excerpt;
-use crate::options::{check_all_are_used, set, with_default};
+use crate::options::{check_all_are_used, one_of, set, with_default};
 use crate::task::Outcome;
-use crate::terminal::{self, Terminal};
+use crate::terminal::{self, Host, Terminal};
 use crate::words::counted;
 
 /// Learn what one instrument, voice or noise sounds like, and save that for `extract`
@@ -42,7 +42,8 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Research options")]
-struct Research {
+#[allow(missing_docs, reason = "clap would take it for the command's own")]
+pub struct Research {
     /// How the spectra are found
     #[arg(long, value_enum, default_value_t = Name::Clusters)]
     method: Name,
@@ -60,8 +61,8 @@ struct Research {
     #[arg(long, allow_negative_numbers = true)]
     beta: Option<f64>,
     /// nmf: where the fit begins [default: kmeans]
-    #[arg(long, value_enum)]
-    init: Option<Start>,
+    #[arg(long, value_parser = one_of(&Init::NAMES))]
+    init: Option<Init>,
     /// nmf: the number of plain multiplicative updates [default: 30]
     #[arg(long, value_name = "N")]
     iterations: Option<usize>,
@@ -75,19 +76,6 @@ enum Name {
     Nmf,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Start {
-    Kmeans,
-    Random,
-    Pca,
-    Nndsvd,
-    Nndsvda,
-    Nndsvdar,
-    Nica1,
-    Nica2,
-    Nica3,
-}
-
 fn defaults(help: &str, setting: fn(&LearnOptions) -> f64) -> String {
     with_default(
         help,
@@ -95,29 +83,9 @@ fn defaults(help: &str, setting: fn(&LearnOptions) -> f64) -> String {
     )
 }
 
-impl Start {
-    fn init(self) -> Init {
-        let nica = |rectify| {
-            let mut nica = Nica::default();
-            nica.rectify = rectify;
-            Init::Nica(nica)
-        };
-        match self {
-            Self::Kmeans => Init::KMeans,
-            Self::Random => Init::Random,
-            Self::Pca => Init::PcaAbs,
-            Self::Nndsvd => Init::Nndsvd,
-            Self::Nndsvda => Init::NndsvdMean,
-            Self::Nndsvdar => Init::NndsvdRandom,
-            Self::Nica1 => nica(Rectify::Both),
-            Self::Nica2 => nica(Rectify::Bases),
-            Self::Nica3 => nica(Rectify::Activations),
-        }
-    }
-}
-
 impl Research {
-    fn settings(&self) -> Result<LearnOptions, Usage> {
+    /// Fails if the method ignores an option that was given.
+    pub fn settings(&self) -> Result<LearnOptions, Usage> {
         let nmf = &[Name::Nmf][..];
         let given = [
             ("beta", self.beta.is_some(), nmf),
@@ -134,7 +102,7 @@ impl Research {
         set(&mut options.power, self.power);
         set(&mut options.seed, self.seed);
         if let Some(nmf) = &mut options.nmf {
-            set(&mut nmf.init, self.init.map(Start::init));
+            set(&mut nmf.init, self.init);
             set(&mut nmf.iterations, self.iterations);
         }
         options.check()?;
@@ -142,13 +110,13 @@ impl Research {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(arguments: &Arguments, host: Host) -> Result<Value> {
     let Arguments { samples: paths, output, .. } = arguments;
     let settings = arguments.research.settings()?;
     let is_folder = output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator);
     let name = output.file_name().and_then(|name| name.to_str()).filter(|_| !is_folder);
     let name = name.ok_or_else(|| Usage("-o must name the file to write, such as oboe.safetensors".to_owned()))?;
-    let mut terminal = Terminal::new(&arguments.terminal)?;
+    let mut terminal = Terminal::new(&arguments.terminal, host)?;
     let samples = paths
         .iter()
         .map(|path| read_sample(path, arguments.excerpt.span(), &mut terminal))

@@ -3,6 +3,7 @@
 mod batch;
 mod debleed;
 mod edit;
+pub mod embedded;
 mod extract;
 mod info;
 mod learn;
@@ -20,9 +21,10 @@ mod words;
 
 use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use serde_json::Value;
 
-use crate::terminal::{explain, tell};
+use crate::terminal::{Host, explain, tell};
 
 /// Pulls a recording apart into its sources, with no trained network.
 #[derive(Parser)]
@@ -49,17 +51,27 @@ enum Command {
     Info(info::Arguments),
 }
 
-/// A mistake on the command line that the parser cannot see.
-#[derive(Debug)]
-struct Usage(String);
-
-impl std::fmt::Display for Usage {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0)
+impl Command {
+    fn run(&self, host: Host) -> anyhow::Result<Value> {
+        match self {
+            Self::Separate(arguments) => separate::run(arguments, host),
+            Self::Debleed(arguments) => debleed::run(arguments, host),
+            Self::Extract(arguments) => extract::run(arguments, host),
+            Self::Learn(arguments) => learn::run(arguments, host),
+            Self::Edit(arguments) => edit::run(arguments).map(|()| Value::Null),
+            Self::Render(arguments) => render::run(arguments, host),
+            Self::Notes(arguments) => notes::run(arguments, host),
+            Self::Stream(arguments) => stream::run(arguments).map(|()| Value::Null),
+            Self::Score(arguments) => score::run(arguments, host),
+            Self::Info(arguments) => info::run(arguments, host),
+        }
     }
 }
 
-impl std::error::Error for Usage {}
+/// A mistake in the arguments.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
 
 impl From<unbraid::Error> for Usage {
     fn from(error: unbraid::Error) -> Self {
@@ -70,25 +82,18 @@ impl From<unbraid::Error> for Usage {
 /// Runs the command with these arguments, of which the first is the program's name, and returns its exit status: 0 on
 /// success, 1 on failure, 2 on wrong usage and 130 when interrupted.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let (name, outcome) = match Arguments::try_parse_from(arguments).map(|arguments| arguments.command) {
-        Ok(Command::Separate(arguments)) => ("separate", separate::run(&arguments)),
-        Ok(Command::Extract(arguments)) => ("extract", extract::run(&arguments)),
-        Ok(Command::Learn(arguments)) => ("learn", learn::run(&arguments)),
-        Ok(Command::Edit(arguments)) => ("edit", edit::run(&arguments)),
-        Ok(Command::Render(arguments)) => ("render", render::run(&arguments)),
-        Ok(Command::Notes(arguments)) => ("notes", notes::run(&arguments)),
-        Ok(Command::Score(arguments)) => ("score", score::run(&arguments)),
-        Ok(Command::Debleed(arguments)) => ("debleed", debleed::run(&arguments)),
-        Ok(Command::Stream(arguments)) => ("stream", stream::run(&arguments)),
-        Ok(Command::Info(arguments)) => ("info", info::run(&arguments)),
-        Err(error) => return report(&error),
-    };
-    let Err(error) = outcome else { return 0 };
+    let mut parser = Arguments::command();
+    let parsed = parser.try_get_matches_from_mut(arguments);
+    let (Arguments { command }, matches) =
+        match parsed.and_then(|found| Ok((Arguments::from_arg_matches(&found)?, found))) {
+            Ok(parsed) => parsed,
+            Err(error) => return report(&error),
+        };
+    let Err(error) = command.run(None) else { return 0 };
     if let Some(Usage(message)) = error.downcast_ref() {
-        let mut command = Arguments::command();
-        command.build();
-        let command = command.find_subcommand_mut(name).expect("it has just run");
-        return report(&command.error(clap::error::ErrorKind::ValueValidation, message));
+        let parser =
+            matches.subcommand_name().and_then(|name| parser.find_subcommand_mut(name)).expect("it has just run");
+        return report(&parser.error(clap::error::ErrorKind::ValueValidation, message));
     }
     let problem = error.downcast_ref::<unbraid_io::Error>().map(|error| &error.problem);
     let cause = if let Some(unbraid_io::Problem::Audio(cause)) = problem { Some(cause) } else { error.downcast_ref() };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
+use serde_json::{Value, json};
 use unbraid::matrix::IcaRule;
 use unbraid::{Input, Known, Note, NoteMethod, NoteOptions};
 use unbraid_io::Format;
@@ -14,7 +14,7 @@ use crate::learn::read_sample;
 use crate::options::{check_all_are_used, name, one_of};
 use crate::recordings::{Joining, Recording};
 use crate::task::{self, Outcome, Parts, REST, Task, Written, liveliest};
-use crate::terminal::{self, Terminal};
+use crate::terminal::{self, Host, Terminal};
 use crate::words::{counted, describe};
 
 const FILES: [&str; 3] = ["notes.csv", "notes.mid", "notes.png"];
@@ -31,10 +31,10 @@ pub struct Arguments {
     #[arg(required = true, value_name = "FILE")]
     inputs: Vec<PathBuf>,
     /// Learn the sound of each note from a recording of the instrument playing them one by one
-    #[arg(long, value_name = "SCALE", conflicts_with = "score")]
+    #[arg(long, value_name = "SCALE", conflicts_with_all = ["score", "components"])]
     like: Option<PathBuf>,
     /// Learn the sound of each note from a MIDI file that is in time with the recording, or with a part of it
-    #[arg(long, value_name = "MIDI")]
+    #[arg(long, value_name = "MIDI", conflicts_with = "components")]
     score: Option<PathBuf>,
     /// Also write the sound of each pitch, and the rest
     #[arg(long)]
@@ -49,12 +49,13 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Research options")]
-struct Research {
+#[allow(missing_docs, reason = "clap would take it for the command's own")]
+pub struct Research {
     /// How the spectrogram is factorised
     #[arg(long, value_enum, default_value_t = Name::Nmf)]
     method: Name,
     /// plain-nmf, ica, pca: the number of components [default: as many as hold 98% of the energy]
-    #[arg(long, value_name = "K", conflicts_with_all = ["like", "score"])]
+    #[arg(long, value_name = "K")]
     components: Option<usize>,
     /// ica: the algorithm [default: fastica]
     #[arg(long, value_parser = one_of(&[
@@ -75,20 +76,18 @@ enum Name {
     Pca,
 }
 
-impl Arguments {
-    fn settings<'a>(&self) -> Result<NoteOptions<'a>, Usage> {
-        let Research { method, components, ica } = self.research;
+impl Research {
+    /// The settings, but for the known notes, which will come from a scale (`like`) or a `score`.
+    pub fn settings<'a>(&self, like: bool, score: bool) -> Result<NoteOptions<'a>, Usage> {
+        let Research { method, components, ica } = *self;
         let informed = &[Name::Nmf, Name::PlainNmf, Name::Pca][..];
         let given = [
             ("components", components.is_some(), &[Name::PlainNmf, Name::Ica, Name::Pca][..]),
             ("ica", ica.is_some(), &[Name::Ica]),
-            ("like", self.like.is_some(), informed),
-            ("score", self.score.is_some(), informed),
+            ("like", like, informed),
+            ("score", score, informed),
         ];
         check_all_are_used("method", &method, &given)?;
-        if self.task.files.format.is_some() && !self.stems {
-            return Err(Usage("--format has no effect without --stems".into()));
-        }
         let mut options = NoteOptions::default();
         options.components = components;
         options.method = match method {
@@ -106,10 +105,13 @@ fn stem_name(pitch: Option<u8>, format: Format) -> String {
     format.file_name(&pitch.map_or(REST.to_owned(), |pitch| format!("{pitch:03}-{}", Note::name(pitch))))
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(arguments: &Arguments, host: Host) -> Result<Value> {
     let Arguments { inputs, like, score, task, .. } = arguments;
-    let mut settings = arguments.settings()?;
-    let mut terminal = Terminal::new(&arguments.terminal)?;
+    let mut settings = arguments.research.settings(like.is_some(), score.is_some())?;
+    if task.files.format.is_some() && !arguments.stems {
+        bail!(Usage("--format has no effect without --stems".into()));
+    }
+    let mut terminal = Terminal::new(&arguments.terminal, host)?;
     if let Some(path) = like.as_ref().filter(|path| unbraid_io::is_dictionary(path)) {
         bail!("{}: a dictionary does not say which note is which; give the recording of the scale", path.display());
     }
@@ -141,7 +143,8 @@ impl Work for Notes<'_> {
         let found = unbraid::notes(input, &self.settings, task.context).with_context(cannot)?;
         let count = counted(found.notes.len(), "note");
         let title = format!("{}: {count}", paths[0].file_name().unwrap_or_default().display());
-        let picture = unbraid_io::piano_roll(&title, (input, liveliest(input, task.context)?), &found.notes)?;
+        let channel = (input, liveliest(input, task.context)?);
+        let picture = task.context.install(|| unbraid_io::piano_roll(&title, channel, &found.notes))?;
         let contents =
             [unbraid_io::notes_csv(&found.notes).into_bytes(), unbraid_io::notes_midi(&found.notes), picture];
         let files = FILES.iter().zip(contents).map(|(name, bytes)| outputs.add_bytes(name, &bytes));

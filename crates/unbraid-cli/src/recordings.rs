@@ -36,8 +36,8 @@ impl Recording {
 }
 
 impl Joining {
-    fn joins(self, files: &[PathBuf]) -> bool {
-        let mut are_mono = files.iter().filter_map(|file| is_mono(file)).peekable();
+    fn joins(self, files: &[PathBuf], context: &Context) -> bool {
+        let mut are_mono = files.iter().filter_map(|file| is_mono(file, context)).peekable();
         match self {
             _ if files.len() == 1 => false,
             Self::Never => false,
@@ -50,8 +50,8 @@ impl Joining {
 
 /// Whether a file begins with one channel, or with copies of one, as editors often export a mono track. A pipe cannot
 /// be asked.
-fn is_mono(path: &Path) -> Option<bool> {
-    let (span, context) = (Span { start: 0.0, duration: Some(PROBE) }, &Context::default());
+fn is_mono(path: &Path, context: &Context) -> Option<bool> {
+    let (span, context) = (Span { start: 0.0, duration: Some(PROBE) }, &context.clone().with_progress(drop));
     let file = AudioFile::open(Some(path).filter(|path| path.is_file())?, span, context).ok()?;
     if file.shape().channels == 1 {
         return Some(true);
@@ -67,7 +67,7 @@ fn is_mono(path: &Path) -> Option<bool> {
 
 /// The files that were named may be one recording, and so may those of each folder. A folder's tree is repeated under
 /// `output`.
-pub fn find(inputs: &[PathBuf], joining: Joining, output: &Path) -> Result<Vec<Recording>> {
+pub fn find(inputs: &[PathBuf], joining: Joining, output: &Path, context: &Context) -> Result<Vec<Recording>> {
     if inputs.iter().filter(|input| input.as_os_str() == "-").count() > 1 {
         bail!(Usage("standard input can be read only once".into()));
     }
@@ -90,7 +90,7 @@ pub fn find(inputs: &[PathBuf], joining: Joining, output: &Path) -> Result<Vec<R
     let mut add =
         |files, name: PathBuf| recordings.push(Recording { files, folder: output.join(taken.claim(name.into(), "")) });
     for (files, within, joined) in sets {
-        if joining.joins(&files) {
+        if joining.joins(&files, context) {
             add(files, joined);
         } else {
             files.into_iter().for_each(|file| add(vec![file.clone()], within.join(stem(&file))));

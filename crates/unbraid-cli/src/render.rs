@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use unbraid::{Canvas, Input};
 use unbraid_io::{MarksFile, Names, REMIX};
 
 use crate::recordings::Recording;
 use crate::task::{self, PLOT, Task};
-use crate::terminal::{self, Terminal};
+use crate::terminal::{self, Host, Terminal};
 use crate::words::{counted, describe};
 
 /// Run a saved painting without the editor
@@ -33,9 +33,9 @@ pub struct Arguments {
     terminal: terminal::Options,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(arguments: &Arguments, host: Host) -> Result<Value> {
     let Arguments { marks: path, remix, plot, files, .. } = arguments;
-    let (terminal, marks) = (Terminal::new(&arguments.terminal)?, MarksFile::read(path)?);
+    let (terminal, marks) = (Terminal::new(&arguments.terminal, host)?, MarksFile::read(path)?);
     let recording =
         Recording { files: vec![marks.audio_path(path)], folder: files.output.join(Names::of_painting(path)) };
     let (options, protected) = (task::Options::whole(files.clone()), [path.canonicalize()?]);

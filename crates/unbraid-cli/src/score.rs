@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
-use unbraid::{Audio, Error, Score, Signal};
+use unbraid::{Audio, Error, Input, Score, ScoreOptions, Signal};
 
 use crate::task::Outcome;
-use crate::terminal::{self, Terminal};
+use crate::terminal::{self, Host, Terminal};
 
 /// Measure separated sources against the true ones (BSS Eval and SI-SDR)
 ///
@@ -41,14 +41,16 @@ pub struct Arguments {
 /// Signals, with the names to show for them.
 type Named = (Vec<String>, Vec<Audio>);
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let mut terminal = Terminal::new(&arguments.terminal)?;
+pub fn run(arguments: &Arguments, host: Host) -> Result<Value> {
+    let mut terminal = Terminal::new(&arguments.terminal, host)?;
     let (truth_names, truth) = read(&arguments.truth, arguments.images, &mut terminal)?;
     let (names, estimates) = read(&arguments.estimate, arguments.images, &mut terminal)?;
     let mix =
         arguments.mix.as_deref().map(|path| read_mix(path, arguments.mic, &truth[0], &mut terminal)).transpose()?;
 
-    let scores = unbraid::score(&truth, &estimates, mix.as_ref(), &terminal.context).map_err(|error| match error {
+    let mut options = ScoreOptions::default();
+    options.mix = mix.as_ref().map(|mix| mix as &dyn Input);
+    let scores = unbraid::score(&truth, &estimates, &options, &terminal.context).map_err(|error| match error {
         Error::Unlike { signal, .. } | Error::SilentSignal(signal) => anyhow!(error).context(match signal {
             Signal::Truth(index) => truth_names[index].clone(),
             Signal::Estimate(index) => names[index].clone(),

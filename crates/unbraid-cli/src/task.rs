@@ -136,7 +136,7 @@ impl<'a> Task<'a> {
                 &inputs.iter().map(|(title, input)| (&title[..], *input)).chain(parts).collect::<Vec<_>>(),
             )?)
         };
-        let picture = picture.map(draw).transpose()?;
+        let picture = picture.map(|picture| self.context.install(|| draw(picture))).transpose()?;
         let mut files: Vec<_> = tracks
             .iter()
             .map(|(name, track)| Written { path: outputs.folder().join(name), level: track.level() })

@@ -33,11 +33,15 @@ pub struct Options {
     threads: Option<NonZeroUsize>,
 }
 
+/// The context of a program that runs the command within itself. That program gets the JSON, and nothing is printed.
+pub type Host<'a> = Option<&'a Context>;
+
 /// One run's connection to its user. The bar is drawn only on a terminal.
 pub struct Terminal {
     pub context: Context,
     pub json: bool,
     quiet: bool,
+    is_hosted: bool,
     /// What the user should know about this run.
     pub notes: Vec<String>,
     bar: ProgressBar,
@@ -45,22 +49,34 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(options: &Options) -> Result<Self> {
+    pub fn new(options: &Options, host: Host) -> Result<Self> {
+        let is_hosted = host.is_some();
         let style =
             ProgressStyle::with_template("{msg:>15} [{bar:40}] {percent:>3}%  {elapsed}")?.progress_chars("=> ");
-        let bar = if options.quiet { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
+        let bar = if options.quiet || is_hosted { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
         let bar = bar.with_message("reading").with_style(style).with_finish(ProgressFinish::AndClear);
 
-        let mut context = interruptible(options.threads)?;
+        let mut context = host.map_or_else(|| interruptible(options.threads), |context| Ok(context.clone()))?;
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
             let bar = bar.clone();
             context = context.with_progress(move |progress| {
-                bar.set_position((STEPS as f64 * progress.fraction) as u64);
+                // A batch moves the bar by its shares.
+                if bar.length() == Some(STEPS) {
+                    bar.set_position((STEPS as f64 * progress.fraction) as u64);
+                }
                 bar.set_message(progress.stage);
             });
         }
-        Ok(Self { context, json: options.json, quiet: options.quiet, notes: Vec::new(), bar, started: Instant::now() })
+        Ok(Self {
+            context,
+            json: options.json || is_hosted,
+            quiet: options.quiet,
+            is_hosted,
+            notes: Vec::new(),
+            bar,
+            started: Instant::now(),
+        })
     }
 
     /// One recording's part of the bar, which has so many.
@@ -71,12 +87,13 @@ impl Terminal {
             bar.set_position(0);
         }
         let mut share = Share { context: self.context.clone(), bar: bar.clone(), done: done.clone() };
+        let whole = self.context.clone();
         let show = move |progress: unbraid::Progress| {
             let now = (STEPS as f64 * progress.fraction) as u64;
             bar.inc(now.saturating_sub(done.fetch_max(now, Relaxed)));
-            bar.set_message(progress.stage);
+            whole.report(progress.stage, bar.position() as f64 / (STEPS * recordings as u64) as f64);
         };
-        if !self.bar.is_hidden() {
+        if self.is_hosted || !self.bar.is_hidden() {
             share.context = self.context.clone().with_progress(show);
         }
         share
@@ -86,7 +103,7 @@ impl Terminal {
     pub fn read(&mut self, path: &Path, span: Span) -> Result<Audio> {
         let (file, note) = open(path, span, &self.context)?;
         self.notes.extend(note);
-        anyhow::Context::with_context(file.read_all(), || path.display().to_string())
+        Ok(file.read_whole(&self.context)?)
     }
 
     /// Seconds since the command began.
@@ -106,27 +123,30 @@ impl Terminal {
     }
 
     /// Ends with the summary or the JSON object.
-    pub fn report(mut self, mut outcome: Outcome) -> Result<()> {
+    pub fn report(mut self, mut outcome: Outcome) -> Result<Value> {
         self.bar.finish_and_clear();
         outcome.notes.splice(..0, self.notes.drain(..));
         let mut json = self.show(outcome)?;
         json["seconds"] = self.elapsed().into();
-        self.print(&if self.json { format!("{json:#}\n") } else { String::new() })
+        self.print(&if self.json { format!("{json:#}\n") } else { String::new() })?;
+        Ok(json)
     }
 
     /// The same where the summary is the result, which even `--quiet` prints.
-    pub fn answer(self, outcome: Outcome) -> Result<()> {
+    pub fn answer(self, outcome: Outcome) -> Result<Value> {
         self.print(if self.quiet && !self.json { &outcome.summary } else { "" })?;
         self.report(outcome)
     }
 
     /// [`tell`] above the bar.
     pub fn tell(&self, line: impl Display) {
-        self.bar.suspend(|| tell(line));
+        if !self.is_hosted {
+            self.bar.suspend(|| tell(line));
+        }
     }
 
     fn print(&self, text: &str) -> Result<()> {
-        self.bar.suspend(|| print(text))
+        if self.is_hosted { Ok(()) } else { self.bar.suspend(|| print(text)) }
     }
 }
 

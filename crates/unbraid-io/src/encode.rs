@@ -47,6 +47,17 @@ impl Format {
         format!("{stem}.{}", if self.is_flac() { "flac" } else { "wav" })
     }
 
+    /// The format for a file of this name: the one that is `wanted` if it fits the name's ending, or else the finest.
+    pub fn for_file(path: &std::path::Path, wanted: Option<Self>) -> crate::Result<Self> {
+        let fits =
+            |format: &Self| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(&format.file_name("")[1..]));
+        let mut choices = Self::NAMES
+            .into_iter()
+            .map(|(_, format)| format)
+            .filter(|format| wanted.is_none_or(|wanted| wanted == *format));
+        choices.find(fits).ok_or_else(|| Problem::Ending.at(path))
+    }
+
     fn is_flac(self) -> bool {
         matches!(self, Self::Flac24 | Self::Flac16)
     }

@@ -62,6 +62,10 @@ pub enum Problem {
     IsInput,
     #[error("an output's name must be a plain file name")]
     NotAName,
+    #[error("the name must end in .wav for the formats float, wav24 and wav16, or in .flac for flac and flac16")]
+    Ending,
+    #[error("an excerpt must start at 0 s or later, and last more than 0 s")]
+    Span,
     #[error("cannot draw the picture: {0}")]
     Drawing(String),
 }

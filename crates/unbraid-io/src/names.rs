@@ -43,11 +43,14 @@ impl Names {
 
     /// A file named after each source. What a file name cannot hold on some system becomes `_`.
     pub fn of_sources(sources: &[Source], format: Format) -> Vec<String> {
+        Self::of_texts(sources.iter().map(|source| &source.name[..]), format)
+    }
+
+    /// The same for any names.
+    pub fn of_texts<'a>(texts: impl IntoIterator<Item = &'a str>, format: Format) -> Vec<String> {
         let mut names = Self::default();
-        let claim = |source: &Source| {
-            names.claim(Self::safe(&source.name).into(), &format.file_name("")).to_string_lossy().into_owned()
-        };
-        sources.iter().map(claim).collect()
+        let claim = |text| names.claim(Self::safe(text).into(), &format.file_name("")).to_string_lossy().into_owned();
+        texts.into_iter().map(claim).collect()
     }
 
     /// Any text as the name of a visible file.

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use tempfile::NamedTempFile;
 use unbraid::{Audio, Context, Input, Sink};
 
+use crate::encode::BLOCK;
 use crate::{Format, Problem, Result, Track, Tracks};
 
 const HIDDEN: [&str; 2] = [".unbraid-", ".part"];
@@ -106,11 +107,25 @@ impl Outputs {
 
     /// Adds audio from memory, and returns the path that it will have.
     pub fn add_audio(&mut self, name: &str, audio: &Audio, format: Format) -> Result<PathBuf> {
-        let (path, mut tracks) = (self.check(name)?, Tracks::new(self, format, Vec::new()));
-        let written = tracks.open(audio.shape()).and_then(|()| tracks.write(0, audio.samples()));
-        written.map_err(|error| Problem::from(error).at(&path))?;
-        self.add_tracks(std::iter::once(name.to_owned()).zip(tracks.close()?).collect(), format, &Context::default())?;
-        Ok(path)
+        self.add_inputs(&[(name.to_owned(), audio)], format, &Context::default())?;
+        Ok(self.folder.join(name))
+    }
+
+    /// Adds a copy of each input under its name, and returns the gain of [`Self::add_tracks`].
+    pub fn add_inputs(&mut self, inputs: &[(String, &dyn Input)], format: Format, context: &Context) -> Result<f32> {
+        let mut tracks = Tracks::new(self, format, Vec::new());
+        for (output, (name, input)) in inputs.iter().enumerate() {
+            let (path, shape) = (self.check(name)?, input.shape());
+            let copy = |tracks: &mut Tracks, start: usize| {
+                context.check()?;
+                tracks.write(output, input.read(start..shape.samples.min(start + BLOCK))?.samples())
+            };
+            let begun = shape.check().and_then(|()| tracks.open(shape));
+            let copied =
+                begun.and_then(|()| (0..shape.samples).step_by(BLOCK).try_for_each(|start| copy(&mut tracks, start)));
+            copied.map_err(|error| Problem::from(error).at(&path))?;
+        }
+        self.add_tracks(inputs.iter().map(|(name, _)| name.clone()).zip(tracks.close()?).collect(), format, context)
     }
 
     /// Adds a job's audio under these names. Returns the gain that all of it was given so that no integer clips, which

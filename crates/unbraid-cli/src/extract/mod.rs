@@ -1,27 +1,32 @@
 //! `unbraid extract`
 
 mod arguments;
+mod research;
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use unbraid::{Dictionary, ExtractOptions, Input};
 use unbraid_io::Names;
 
 pub use self::arguments::Arguments;
+pub use self::research::Research;
 use crate::batch::{self, Work};
 use crate::like;
 use crate::recordings::{Joining, Recording};
 use crate::task::{Outcome, PLOT, REST, Task};
-use crate::terminal::Terminal;
+use crate::terminal::{Host, Terminal};
 use crate::words::{counted, describe};
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(arguments: &Arguments, host: Host) -> Result<Value> {
     let Arguments { inputs, like, task, .. } = arguments;
-    let (settings, rest) = (arguments.settings()?, [task.format().file_name(REST)]);
-    let mut terminal = Terminal::new(&arguments.terminal)?;
-    let dictionaries =
-        like::dictionaries(like, |samples, window| arguments.learning(&settings, samples, window), &mut terminal)?;
+    let (settings, rest) = (arguments.research.settings(like.len())?, [task.format().file_name(REST)]);
+    let mut terminal = Terminal::new(&arguments.terminal, host)?;
+    let dictionaries = like::dictionaries(
+        like,
+        |samples, window| arguments.research.learning(&settings, samples, window),
+        &mut terminal,
+    )?;
     let names = [&Names::after(like, task.format(), &rest)[..], &rest].concat();
     batch::run(&Extract { arguments, settings, dictionaries, names }, (inputs, Joining::Never), like, task, terminal)
 }
@@ -54,7 +59,7 @@ impl Work for Extract<'_> {
         let (from, lines) = (describe(paths, input.shape()), written.lines(|_| String::new()));
         let summary =
             format!("Extracted {} from {from} in {:.2} s:\n{lines}", counted(sounds, "sound"), task.elapsed());
-        let json = written.add_to(json!({"method": arguments.method_name()}), "sounds", sounds);
+        let json = written.add_to(json!({"method": arguments.research.method_name()}), "sounds", sounds);
         Ok(task.outcome(summary, input.shape(), &[], json))
     }
 }

@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use unbraid::{LearnOptions, Mic, SeparateOptions};
+use unbraid::{Mic, SeparateOptions};
 
-use super::research::{Name, Research};
-use crate::options::{name, set};
+use super::research::Research;
+use crate::options::name;
 use crate::{Usage, task, terminal};
 
 /// Separate a recording from several microphones into one file for each source
@@ -50,7 +50,7 @@ pub struct Arguments {
     #[command(flatten)]
     pub terminal: terminal::Options,
     #[command(flatten)]
-    research: Research,
+    pub research: Research,
 }
 
 impl Arguments {
@@ -59,21 +59,10 @@ impl Arguments {
     }
 
     pub fn settings(&self) -> Result<SeparateOptions, Usage> {
-        self.research.check_all_are_used()?;
-        let mut options = SeparateOptions::with_method(self.research.method());
+        let mut options = SeparateOptions::with_method(self.research.method()?);
         (options.mic, options.sources, options.dereverb) = (self.mic.unwrap_or_default(), self.sources, self.dereverb);
         options.check_for(self.like.len())?;
         Ok(options)
-    }
-
-    /// How to learn from samples, beside dictionaries of a `known` window.
-    pub fn learning(&self, known: Option<f64>) -> LearnOptions {
-        let mut learning = LearnOptions::default();
-        match self.research.method {
-            Name::Auto => set(&mut learning.window, known),
-            _ => learning = LearnOptions::for_ilrma(&self.research.analysis()),
-        }
-        learning
     }
 }
 

@@ -4,27 +4,28 @@ mod arguments;
 mod research;
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 use unbraid::{Input, MAX_CHANNELS, Report, SeparateOptions, Synced};
 use unbraid_io::Channel;
 use unbraid_io::Names;
 
 pub use self::arguments::Arguments;
+pub use self::research::Research;
 use crate::batch::{self, Work};
 use crate::like;
 use crate::recordings::{Joining, Recording};
 use crate::task::{Outcome, PLOT, REST, Task};
-use crate::terminal::Terminal;
+use crate::terminal::{Host, Terminal};
 use crate::words::{counted, describe, time};
 
 /// The moves that a note lists.
 const LISTED: usize = 5;
 
-pub fn run(arguments: &Arguments) -> Result<()> {
+pub fn run(arguments: &Arguments, host: Host) -> Result<Value> {
     let Arguments { inputs, like, task, .. } = arguments;
     let (mut settings, format) = (arguments.settings()?, task.format());
-    let mut terminal = Terminal::new(&arguments.terminal)?;
-    settings.like = like::dictionaries(like, |_, window| Ok(arguments.learning(window)), &mut terminal)?;
+    let mut terminal = Terminal::new(&arguments.terminal, host)?;
+    settings.like = like::dictionaries(like, |_, window| Ok(arguments.research.learning(window)), &mut terminal)?;
     let numbered = (1..=MAX_CHANNELS).map(|source| format.file_name(&format!("source-{source}")));
     let usual: Vec<String> = numbered.chain([format.file_name(REST), PLOT.to_owned()]).collect();
     let names = [&Names::after(like, format, &usual), &usual[..MAX_CHANNELS]].concat();

@@ -3,19 +3,20 @@
 use clap::ValueEnum;
 use unbraid::matrix::{Ica, IcaRule};
 use unbraid::{
-    Analysis, Clustering, Distribution, EmMnmf, FastMnmf, Fdica, Ilrma, Iva, Law, Method, Mnmf, Solver, Spare, Start,
-    Update, WindowShape,
+    Analysis, Clustering, Distribution, EmMnmf, FastMnmf, Fdica, Ilrma, Iva, Law, LearnOptions, Method, Mnmf, Solver,
+    Spare, Start, Update, WindowShape,
 };
 
 use crate::Usage;
 use crate::options::{check_all_are_used, one_of, set, with_default};
 
 #[derive(clap::Args)]
+#[allow(missing_docs, reason = "clap would take it for the command's own")]
 #[command(next_help_heading = "Research options")]
 pub struct Research {
     /// A named method is the published algorithm, with no search or mask added
     #[arg(long, value_enum, default_value_t = Name::Auto)]
-    pub method: Name,
+    pub(super) method: Name,
     /// auto: skip the mask, for more crosstalk and fewer artefacts
     #[arg(long)]
     no_mask: bool,
@@ -72,6 +73,9 @@ pub struct Research {
     /// em-mnmf: add noise to the data while annealing
     #[arg(long)]
     inject_noise: bool,
+    /// em-mnmf: keep the model's noise at one level, so that the cost cannot rise
+    #[arg(long)]
+    no_annealing: bool,
     /// cluster: the longest distance from the first microphone to another [default: measured]
     #[arg(long, value_name = "METRES")]
     spacing: Option<f64>,
@@ -83,9 +87,7 @@ pub struct Research {
     ))]
     hop: Option<f64>,
     /// The window's taper [default: hann]
-    #[arg(long, value_name = "SHAPE", value_parser = one_of(&[
-        ("hann", WindowShape::Hann), ("hamming", WindowShape::Hamming), ("blackman", WindowShape::Blackman),
-    ]))]
+    #[arg(long, value_name = "SHAPE", value_parser = one_of(&WindowShape::NAMES))]
     window_shape: Option<WindowShape>,
 }
 
@@ -114,7 +116,7 @@ pub enum Name {
 }
 
 impl Research {
-    pub fn check_all_are_used(&self) -> Result<(), Usage> {
+    fn check_all_are_used(&self) -> Result<(), Usage> {
         use Name::*;
         let but = |left_out: &[Name]| {
             Name::value_variants().iter().copied().filter(|name| !left_out.contains(name)).collect::<Vec<_>>()
@@ -137,6 +139,7 @@ impl Research {
             ("solver", self.solver.is_some(), &[Fdica]),
             ("ica", self.ica.is_some(), &[Ica]),
             ("inject-noise", self.inject_noise, &[EmMnmf]),
+            ("no-annealing", self.no_annealing, &[EmMnmf]),
             ("spacing", self.spacing.is_some(), &[Cluster]),
             ("window", self.window.is_some(), spectral),
             ("hop", self.hop.is_some(), spectral),
@@ -145,7 +148,17 @@ impl Research {
         check_all_are_used("method", &self.method, &options)
     }
 
-    pub fn analysis(&self) -> Analysis {
+    /// How to learn from samples, beside dictionaries of a `known` window.
+    pub fn learning(&self, known: Option<f64>) -> LearnOptions {
+        let mut learning = LearnOptions::default();
+        match self.method {
+            Name::Auto => set(&mut learning.window, known),
+            _ => learning = LearnOptions::for_ilrma(&self.analysis()),
+        }
+        learning
+    }
+
+    fn analysis(&self) -> Analysis {
         let mut analysis = Analysis::default();
         set(&mut analysis.window, self.window);
         set(&mut analysis.hop, self.hop);
@@ -153,7 +166,8 @@ impl Research {
         analysis
     }
 
-    pub fn method(&self) -> Method {
+    /// Fails if it ignores an option that was given.
+    pub fn method(&self) -> Result<Method, Usage> {
         /// Settings with each listed field replaced by the option of the same name, if that was given.
         macro_rules! with {
             ($settings:expr; $($field:ident $(= $value:expr)?),*) => {{
@@ -164,8 +178,9 @@ impl Research {
             (@ $field:ident) => { self.$field };
             (@ $field:ident $value:expr) => { $value };
         }
+        self.check_all_are_used()?;
         let analysis = self.analysis();
-        match self.method {
+        Ok(match self.method {
             Name::Auto => Method::Auto { mask: !self.no_mask, seed: self.seed.unwrap_or_default() },
             Name::Ilrma | Name::TIlrma => {
                 let is_student = self.method == Name::TIlrma;
@@ -190,13 +205,13 @@ impl Research {
                 analysis,
             ),
             Name::EmMnmf => Method::EmMnmf(
-                with!(EmMnmf::default(); bases, start = self.init, injection = Some(self.inject_noise), iterations, seed),
+                with!(EmMnmf::default(); bases, start = self.init, annealing = Some(!self.no_annealing), injection = Some(self.inject_noise), iterations, seed),
                 analysis,
             ),
             Name::Cluster => {
                 Method::Clustering(with!(Clustering::default(); spacing = Some(self.spacing), seed), analysis)
             }
-        }
+        })
     }
 }
 

@@ -10,12 +10,16 @@ use std::fs::File;
 use std::io::{IsTerminal, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use unbraid::ndarray::ArrayViewMut2;
+use rayon::prelude::*;
+use unbraid::ndarray::{Array2, ArrayViewMut2, Axis};
 use unbraid::{Audio, Context, Input, Shape};
 use waveadapter::metadata::Bext;
 
 use self::pcm::Pcm;
 use crate::{Problem, Result};
+
+/// The samples of each channel that one thread reads at a time.
+const PIECE: usize = 1 << 17;
 
 /// A part of a recording, in seconds. The default is all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -59,6 +63,9 @@ impl AudioFile {
     /// Opens a part of a file or a named pipe. The path `-` is standard input. The context can cancel the decoding.
     pub fn open(path: &Path, span: Span, context: &Context) -> Result<Self> {
         let open = || {
+            if !(span.start >= 0.0 && span.duration.is_none_or(|duration| duration > 0.0)) {
+                return Err(Problem::Span);
+            }
             let mut file = seekable(path)?;
             let opened = match wav::open(&mut file, span)? {
                 Some(opened) => opened,
@@ -68,6 +75,16 @@ impl AudioFile {
             Ok(Self { path: path.to_owned(), ..opened })
         };
         open().map_err(|problem: Problem| problem.at(path))
+    }
+
+    /// All samples. The context lends its threads, and can cancel the reading.
+    pub fn read_whole(&self, context: &Context) -> Result<Audio> {
+        let Shape { channels, samples, rate } = self.shape();
+        let mut whole = Array2::zeros((channels, samples));
+        let pieces: Vec<_> = whole.axis_chunks_iter_mut(Axis(1), PIECE).enumerate().collect();
+        let fill = |(index, piece)| context.check().and_then(|()| self.fill(index * PIECE, piece));
+        let filled = context.install(|| pieces.into_par_iter().try_for_each(fill));
+        filled.and_then(|()| Audio::new(whole, rate)).map_err(|error| Problem::from(error).at(&self.path))
     }
 
     /// The container and the coding, such as `WAV, 24-bit`.
@@ -98,8 +115,8 @@ impl Input for AudioFile {
 
 /// Reads a whole audio file into memory. Of one that is cut short, it gives what is there.
 pub fn read(path: &Path) -> Result<Audio> {
-    let file = AudioFile::open(path, Span::default(), &Context::default())?;
-    file.read_all().map_err(|error| Problem::from(error).at(path))
+    let context = &Context::default();
+    AudioFile::open(path, Span::default(), context)?.read_whole(context)
 }
 
 /// Opens a file that is neither a folder nor a device.
