@@ -4,7 +4,8 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
+import timeit
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -45,12 +46,32 @@ def report_of(*words: object) -> dict[str, Any]:
 
 def seconds(work: Callable[[], object], runs: int) -> float:
     """The median time of some runs."""
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return float(np.median(times))
+    return float(np.median(timeit.repeat(work, number=1, repeat=runs)))
+
+
+def least_seconds(work: Callable[[], object], runs: int) -> float:
+    return min(timeit.repeat(work, number=1, repeat=runs))
+
+
+def row(*cells: object) -> None:
+    """Print a row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def heading(*cells: object) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def run_sections(*sections: Callable[[], None]) -> None:
+    """Run those that the arguments name, or all. The peers warn of much that does not matter to a timing."""
+    warnings.simplefilter("ignore")
+    named = {section.__name__: section for section in sections}
+    if set(sys.argv[1:]) - set(named):
+        sys.exit(f"the sections are {', '.join(named)}")
+    for name in sys.argv[1:] or named:
+        named[name]()
 
 
 def read(path: Path) -> tuple[Signals, int]:
@@ -76,14 +97,15 @@ def write_scene(folder: Path, mix: Signals, truth: Signals, rate: int) -> None:
     sf.write(folder / "truth.flac", gain * truth.T, rate)
 
 
-def synthetic(channels: int, duration: float, rate: int) -> tuple[Signals, Signals]:
+def synthetic(channels: int, duration: float, rate: int, sources: int | None = None) -> tuple[Signals, Signals]:
     """A mixture and its truth for timing: noises that swell and fade, through random decaying filters."""
     rng, length, taps = np.random.default_rng(0), int(duration * rate), rate // 10
-    swells = rng.random((channels, int(8 * duration) + 2)) ** 4
+    sources = sources or channels
+    swells = rng.random((sources, int(8 * duration) + 2)) ** 4
     envelopes = [np.interp(np.linspace(0, len(swell) - 1, length), np.arange(len(swell)), swell) for swell in swells]
-    sources = rng.standard_normal((channels, length)) * envelopes
-    filters = rng.standard_normal((channels, channels, taps)) * np.exp(-40 * np.arange(taps) / taps)
-    images = fftconvolve(sources[:, None], filters, axes=2)[..., :length]
+    noises = rng.standard_normal((sources, length)) * envelopes
+    filters = rng.standard_normal((sources, channels, taps)) * np.exp(-40 * np.arange(taps) / taps)
+    images = fftconvolve(noises[:, None], filters, axes=2)[..., :length]
     return images.sum(0), images[:, 0]
 
 

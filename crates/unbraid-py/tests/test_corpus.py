@@ -7,11 +7,10 @@ import time
 
 import numpy as np
 import pytest
+import unbraid
 from conftest import files, mixed
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
-
-import unbraid
 
 OPTIONS = {"method": "ilrma", "iterations": 400, "window": 64}
 

@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 import sklearn.decomposition
+import unbraid
 from conftest import error
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
-
-import unbraid
 
 RANDOM = np.random.default_rng(0)
 W, H = RANDOM.random((120, 4)) ** 3, RANDOM.random((4, 30)) ** 3

@@ -6,10 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+import unbraid
 from conftest import EXAMPLES, command, error, files, mixed
 from numpy.testing import assert_array_equal
-
-import unbraid
 
 MEETING, DUET, OBOE = (EXAMPLES / f"{name}.flac" for name in ("meeting", "duet", "oboe"))
 

@@ -15,10 +15,9 @@ import urllib.request
 
 import numpy as np
 import pytest
+import unbraid
 from conftest import EXAMPLES, ROOT, mixed
 from numpy.testing import assert_array_equal
-
-import unbraid
 
 PCM = (mixed(2, 2, 40000)[0] * 200).round()
 AUDIO = (PCM / 128).astype(np.float32)

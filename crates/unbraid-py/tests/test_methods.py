@@ -6,10 +6,9 @@ from functools import partial
 import numpy as np
 import pytest
 import scipy.signal
+import unbraid
 from conftest import error, mixed
 from numpy.testing import assert_allclose, assert_array_equal
-
-import unbraid
 
 X = unbraid.stft(mixed(3, 3, 16000)[0], 128)
 DEMIXING = {

@@ -3,10 +3,9 @@
 import mir_eval
 import numpy as np
 import pytest
+import unbraid
 from conftest import EXAMPLES, command
 from numpy.testing import assert_allclose
-
-import unbraid
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 

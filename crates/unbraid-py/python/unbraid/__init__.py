@@ -6,8 +6,8 @@
 Waveforms have shape (channels, samples), and spectrograms (channels, bins, frames). Channels are counted from 0 in
 arguments, and from 1 in messages. An option that is None takes the engine's default.
 
-Long calls release the GIL and stop at Ctrl-C. They take `threads`, the most to work on, which never changes a result, and
-`progress`: True for a bar, or a function of the stage and the finished share.
+Long calls release the GIL and stop at Ctrl-C. They take `threads`, the most to work on, which never changes a result,
+and `progress`: True for a bar, or a function of the stage and the finished share.
 """
 
 from importlib import import_module

@@ -159,7 +159,7 @@ class Task:
 
     def score(self, report: dict[str, Any]) -> dict[str, Any]:
         """The improvements need the mixture as one file."""
-        given = {"truth": self.truth, "estimate": [source["file"] for source in report["sources"]]}
+        given: dict[str, Any] = {"truth": self.truth, "estimate": [source["file"] for source in report["sources"]]}
         if len(self.inputs) == 1:
             given |= {"mix": self.inputs[0], "mic": report["mics"][0] - 1 if len(report["mics"]) == 1 else None}
         return command("score", [], given, self.threads)

@@ -57,7 +57,7 @@ class Decomposition(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
 
 class NMF(Decomposition):
-    """Nonnegative matrix factorisation, X ≈ W @ components_, in the place of scikit-learn's. Learnt components sum to 1.
+    """Nonnegative matrix factorisation, X ≈ W @ components_, in the place of scikit-learn's.
 
     Args:
         n_components: By default one for each feature, or with init="custom", for each row of H.
@@ -66,7 +66,7 @@ class NMF(Decomposition):
         beta_loss, solver, extrapolate, max_iter, tol, threads: As for `unbraid.nmf`.
 
     Attributes:
-        components_: Of shape (n_components, n_features).
+        components_: Of shape (n_components, n_features). Those that were learnt sum to 1.
         n_components_, n_iter_, reconstruction_err_: As in scikit-learn.
         cost_: The loss, by iteration.
     """

@@ -82,7 +82,8 @@ def separate(
         sources: How many to find. By default one for each microphone, or with more than four, as many as are heard.
         like: Sounds that are known to be among the sources, as for `extract`. They come first.
         dereverb: First remove late reverberation, and put it in the result's `rest`.
-        mic: The channel to hear the sources at; by default the first live one. "all" gives (sources, channels, samples).
+        mic: The channel to hear the sources at; by default the first live one. "all" gives (sources, channels,
+            samples).
         options: The research options of `unbraid separate`, such as `method="ilrma", bases=10, window=512`. Windows are
             in milliseconds.
     """
@@ -105,8 +106,8 @@ def debleed(
 ) -> Sources | list[Samples]:
     """Leave each close microphone with its own source, at its own level and timing.
 
-    From an array of shape (microphones, samples) it returns one of that shape. From a list of tracks, which may come from
-    separate recorders and have a rate each, it returns a list with each track's own shape.
+    From an array of shape (microphones, samples) it returns one of that shape. From a list of tracks, which may come
+    from separate recorders and have a rate each, it returns a list with each track's own shape.
     """
     (values, shapes), remarks = _native.debleed(tracks(audio, rate), call(threads, progress))
     if not is_listed(audio):

@@ -217,8 +217,8 @@ def em_mnmf(
 ) -> Fit:
     """Multichannel NMF by EM, with one direction for each source (Ozerov and Févotte 2010).
 
-    With `annealing`, the default, the model's noise falls as published, and `inject_noise` adds as much to the data. With
-    either, the cost can rise. The rest is as for `mnmf`.
+    With `annealing`, the default, the model's noise falls as published, and `inject_noise` adds as much to the data.
+    With either, the cost can rise. The rest is as for `mnmf`.
     """
     return fit("em-mnmf", **locals())
 
@@ -286,9 +286,9 @@ def start_values(options: dict[str, Any]) -> dict[str, Any]:
         implied["n_src"] = len(start.sources)
     if (bases := values["bases"]) is not None:
         sources = options["n_src"] or implied.get("n_src")
-        is_pooled = values["shares"] is not None
-        sharers = len(values["shares"]) if is_pooled else sources or 1 if options.get("partition") else 1
-        implied |= {"partition": is_pooled, "n_components": max(1, bases.shape[2] // max(1, sharers))}
+        shares, pooled_by_option = values["shares"], sources if options.get("partition") else None
+        sharers = (pooled_by_option if shares is None else len(shares)) or 1
+        implied |= {"partition": shares is not None, "n_components": max(1, bases.shape[2] // sharers)}
     options |= {name: value for name, value in implied.items() if options.get(name, False) is None}
     return values
 

@@ -15,8 +15,8 @@ _Factors: TypeAlias = tuple[Array, Array, list[tuple[int, float]], int]
 
 __all__ = [
     "VERSION", "BatchError", "Dictionary", "Solution", "Stream", "check_axes", "command", "debleed", "demix",
-    "dictionary_in", "extract", "fit", "hertz", "ica", "istft", "learn", "main", "nmf", "notes", "paint", "pca", "piano_roll",
-    "read", "score", "separate", "spectrograms", "stems", "stft", "write", "write_all", "write_notes",
+    "dictionary_in", "extract", "fit", "hertz", "ica", "istft", "learn", "main", "nmf", "notes", "paint", "pca",
+    "piano_roll", "read", "score", "separate", "spectrograms", "stems", "stft", "write", "write_all", "write_notes",
 ]  # fmt: skip
 
 VERSION: str

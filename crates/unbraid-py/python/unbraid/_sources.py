@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 class Sources(np.ndarray[tuple[int, ...], np.dtype[np.float32]]):
     """An array of shape (sources, samples) or (sources, channels, samples) that knows its rate and its names.
 
-    `sources["oboe"]` picks one by name. In Jupyter it shows spectrograms and players. What is computed from it is a plain
-    array, or has no names.
+    `sources["oboe"]` picks one by name. In Jupyter it shows spectrograms and players. What is computed from it is a
+    plain array, or has no names.
     """
 
     rate: int = 0
