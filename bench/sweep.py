@@ -63,12 +63,13 @@ def table(headings: list[str], columns: list[list[str]]) -> None:
 
 
 def shapes() -> None:
-    """The seconds of each command. Named methods look for up to four sources."""
+    """The seconds of each command. Named methods look for up to four sources, and the slowest in 20 iterations."""
     columns = []
     for shape in SHAPES:
         with desk(recording(*shape), shape[2]):
             told = f"separate mix.wav --sources {min(shape[0], 4)} --method"
-            columns.append([f"{timed(own.replace('separate mix.wav --method', told)):.2f}" for own in COMMANDS])
+            commands = (own.replace("separate mix.wav --method", told) for own in COMMANDS)
+            columns.append([f"{timed(own + ' --iterations 20' * ('mnmf' in own)):.2f}" for own in commands])
     table([f"{channels} channels, {time} s, {rate / 1000:g} kHz" for channels, time, rate in SHAPES], columns)
 
 

@@ -8,6 +8,7 @@ mod extract;
 mod info;
 mod learn;
 mod like;
+mod manual;
 mod notes;
 mod options;
 mod recordings;
@@ -49,6 +50,8 @@ enum Command {
     Stream(stream::Arguments),
     Score(score::Arguments),
     Info(info::Arguments),
+    Completions(manual::Completions),
+    Manual(manual::Manual),
 }
 
 impl Command {
@@ -64,6 +67,8 @@ impl Command {
             Self::Stream(arguments) => stream::run(arguments).map(|()| Value::Null),
             Self::Score(arguments) => score::run(arguments, host),
             Self::Info(arguments) => info::run(arguments, host),
+            Self::Completions(asked) => asked.run(Arguments::command()).map(|()| Value::Null),
+            Self::Manual(asked) => asked.run(Arguments::command()).map(|()| Value::Null),
         }
     }
 }

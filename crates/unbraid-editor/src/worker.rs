@@ -1,11 +1,12 @@
 //! Works out the latest painting in the background, the visible part first. A newer one cancels it.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use serde_json::{Value, json};
-use unbraid::{Canvas, Context, Draft, Error, Painting};
+use unbraid::{Canvas, Context, Draft, Painting};
 
 use crate::locked;
 use crate::studio::Bell;
@@ -116,7 +117,7 @@ impl Worker {
             drop(state);
 
             // Whether the result has changed.
-            let outcome = match (wanted, &before) {
+            let step = || match (wanted, &before) {
                 (Some(wanted), _) => canvas.draft(&wanted, before.as_deref(), &self.reporting(context)).map(|draft| {
                     let (mut state, is_final) = (locked(&self.state), draft.finished() == 1.0);
                     (state.is_begun, state.draft, is_prepared) = (state.wanted == wanted, Some(Arc::new(draft)), false);
@@ -129,11 +130,14 @@ impl Worker {
                     .map(|()| is_prepared = true)
                     .map(|()| false),
             };
+            // Otherwise the page would wait for ever, and not even an undo would be worked on.
+            let outcome = catch_unwind(AssertUnwindSafe(step));
             let mut state = locked(&self.state);
             match outcome {
-                Ok(has_changed) => state.results += u64::from(has_changed),
-                Err(error) if error == Error::Cancelled || self.cancel.load(Relaxed) => continue,
-                Err(error) => (state.error, state.is_begun) = (Some(error.to_string()), true),
+                Ok(Ok(has_changed)) => state.results += u64::from(has_changed),
+                _ if self.cancel.load(Relaxed) => continue,
+                Ok(Err(error)) => (state.error, state.is_begun) = (Some(error.to_string()), true),
+                Err(_) => (state.error, state.is_begun) = (Some("the separation failed".into()), true),
             }
             self.bell.ring();
         }

@@ -165,6 +165,10 @@ impl Outputs {
     /// Gives every file its name. The first that was added comes last, so if it is there, all are.
     pub fn finish(mut self) -> Result<()> {
         for (Part(file), path) in self.staged.drain(..).rev() {
+            // A file that was kept private stays so.
+            if let Some(old) = path.metadata().ok().filter(|old| self.overwrite && old.is_file()) {
+                let _ = file.as_file().set_permissions(old.permissions());
+            }
             match if self.overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
                 Ok(_) => {}
                 Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => return Err(Problem::Exists.at(&path)),

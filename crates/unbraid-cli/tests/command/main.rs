@@ -4,6 +4,7 @@ mod batch;
 mod debleed;
 mod extract;
 mod files;
+mod manual;
 mod notes;
 mod render;
 mod separate;

@@ -63,6 +63,20 @@ fn nothing_is_replaced_unasked_and_an_input_never() {
     assert_eq!(fs::read(&path).unwrap(), b"second");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_private_file_stays_private_when_it_is_replaced() {
+    use std::os::unix::fs::PermissionsExt;
+    let root = tempdir().unwrap();
+    let path = root.path().join("a.json");
+    fs::write(&path, "first").unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
+    let mut forced = Outputs::new(root.path(), true, &[]).unwrap();
+    forced.add_bytes("a.json", b"second").unwrap();
+    forced.finish().unwrap();
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
 #[test]
 fn a_picture_shows_a_tone_at_its_time_and_pitch() {
     let tone = |n: usize| if n < 8000 { (std::f32::consts::TAU * 632.0 * n as f32 / 16_000.0).sin() } else { 0.0 };
