@@ -24,7 +24,7 @@ COMMANDS = [
     "notes mix.wav",
     "notes mix.wav --method plain-nmf",
 ]
-SHAPES = [(2, 1.003, 8000), (2, 47.1, 96000), (3, 131, 22050), (5, 17.7, 44100), (8, 23.3, 16000), (16, 9.1, 16000)]
+SHAPES = [(2, 1.003, 8000), (2, 47.1, 96000), (3, 131, 22050), (5, 17.7, 44100), (8, 23.3, 16000), (16, 9.7, 16000)]
 
 
 def recording(channels: int, duration: float, rate: int) -> Signals:
