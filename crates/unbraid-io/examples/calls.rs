@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [file, name, runs] = &arguments[..] else { return Err("give a file, a call and a number of runs".into()) };
     let (audio, context) = (unbraid_io::read(file.as_ref())?, &Context::default());
-    let stft = || Stft::new(1024, 256, WindowShape::Hann)?.forward(audio.samples());
+    let stft = || Stft::new(1024, 256, WindowShape::Hann)?.forward(audio.samples(), context);
     let spectrogram = stft()?;
     let known = [unbraid::learn(std::slice::from_ref(&audio), &Default::default(), context)?];
 

@@ -98,12 +98,16 @@ impl Format {
         context: &Context,
     ) -> Result<(), Problem> {
         let (shape, scale) = (audio.shape(), self.full_scale());
-        let round = |sample: f32| (sample * gain * scale).round_ties_even().min(scale - 1.0) as i32;
-        let mut integers = Vec::new();
-        let mut each_block = |write: &mut dyn FnMut(&[i32]) -> Result<(), Problem>| {
-            (0..shape.samples).step_by(BLOCK).try_for_each(|start| {
-                context.check()?;
-                interleave(audio.read(start..shape.samples.min(start + BLOCK))?.samples(), &mut integers, round);
+        let round = |sample: f32| {
+            // The addition rounds to even and leaves the integer in the low bits. `round_ties_even` is a slow call.
+            (f64::from((sample * gain * scale).min(scale - 1.0)) + 1.5 * (1u64 << 52) as f64).to_bits() as i32
+        };
+        let (mut floats, mut integers) = (Vec::new(), Vec::new());
+        let mut rounded = |write: &mut dyn FnMut(&[i32]) -> Result<(), Problem>| {
+            each_block(audio, context, |block| {
+                interleave(block, &mut floats, |sample| sample);
+                integers.clear();
+                integers.extend(floats.iter().map(|&sample| round(sample)));
                 write(&integers)
             })
         };
@@ -112,25 +116,49 @@ impl Format {
             let (mut file, total) = (BufWriter::new(part.file()?), Some((shape.samples * shape.channels) as u64));
             let mut writer = FlacSampleWriter::new(
                 &mut file,
-                Options::default(),
+                Options::default().fast_channel_correlation(true),
                 shape.rate,
                 8 * width as u32,
                 shape.channels as u8,
                 total,
             )?;
-            each_block(&mut |integers| Ok(writer.write(integers)?))?;
+            rounded(&mut |integers| Ok(writer.write(integers)?))?;
             writer.finalize()?;
             return Ok(std::io::Write::flush(&mut file)?);
         }
         let mut writer =
             open_wav(part, shape, if width == 3 { SampleFormat::I24_3 } else { SampleFormat::I16 }, stamp)?;
-        each_block(&mut |integers| {
-            let bytes: Vec<u8> =
-                integers.iter().flat_map(|integer| integer.to_le_bytes().into_iter().take(width)).collect();
+        rounded(&mut |integers| {
+            let bytes = if width == 3 { low_bytes::<3>(integers) } else { low_bytes::<2>(integers) };
             Ok(writer.write_raw_interleaved(&bytes)?)
         })?;
         close_wav(writer)
     }
+}
+
+fn low_bytes<const COUNT: usize>(integers: &[i32]) -> Vec<u8> {
+    let of = |integer: &i32| std::array::from_fn(|place| integer.to_le_bytes()[place]);
+    integers.iter().map(of).collect::<Vec<[u8; COUNT]>>().into_flattened()
+}
+
+/// Reads all of an input, in order.
+pub(crate) fn each_block(
+    input: &dyn Input,
+    context: &Context,
+    mut take: impl FnMut(ArrayView2<f32>) -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    let length = input.shape().samples;
+    (0..length).step_by(BLOCK).try_for_each(|start| {
+        context.check()?;
+        take(input.read(start..length.min(start + BLOCK))?.samples())
+    })
+}
+
+/// The largest magnitude among finite samples and `least`.
+pub(crate) fn peak(block: ArrayView2<f32>, least: f32) -> f32 {
+    // The bits of a magnitude sort as it does, and signed integers let the compiler use vectors.
+    let bits = |sample: &f32| sample.abs().to_bits().cast_signed();
+    f32::from_bits(block.fold(bits(&least), |peak, sample| peak.max(bits(sample))).cast_unsigned())
 }
 
 pub(crate) fn open_wav(

@@ -8,8 +8,7 @@ use rayon::prelude::*;
 use tempfile::NamedTempFile;
 use unbraid::{Audio, Context, Input, Sink};
 
-use crate::encode::BLOCK;
-use crate::{Format, Problem, Result, Track, Tracks};
+use crate::{Format, Problem, Result, Stamp, Track, Tracks, encode};
 
 const HIDDEN: [&str; 2] = [".unbraid-", ".part"];
 
@@ -113,40 +112,62 @@ impl Outputs {
 
     /// Adds a copy of each input under its name, and returns the gain of [`Self::add_tracks`].
     pub fn add_inputs(&mut self, inputs: &[(String, &dyn Input)], format: Format, context: &Context) -> Result<f32> {
-        let mut tracks = Tracks::new(self, format, Vec::new());
+        let (mut floats, mut peak) = (Tracks::new(self, format, Vec::new()), 0.0);
         for (output, (name, input)) in inputs.iter().enumerate() {
             let (path, shape) = (self.check(name)?, input.shape());
-            let copy = |tracks: &mut Tracks, start: usize| {
-                context.check()?;
-                tracks.write(output, input.read(start..shape.samples.min(start + BLOCK))?.samples())
+            // Floats are written at once. Integers wait for the gain.
+            let mut pass = || {
+                shape.check()?;
+                if format == Format::Float {
+                    floats.open(shape)?;
+                    return encode::each_block(*input, context, |block| Ok(floats.write(output, block)?));
+                }
+                format.check(shape)?;
+                encode::each_block(*input, context, |block| {
+                    peak = encode::peak(block, peak);
+                    Ok(())
+                })
             };
-            let begun = shape.check().and_then(|()| tracks.open(shape));
-            let copied =
-                begun.and_then(|()| (0..shape.samples).step_by(BLOCK).try_for_each(|start| copy(&mut tracks, start)));
-            copied.map_err(|error| Problem::from(error).at(&path))?;
+            pass().map_err(|problem| problem.at(&path))?;
         }
-        self.add_tracks(inputs.iter().map(|(name, _)| name.clone()).zip(tracks.close()?).collect(), format, context)
+        if format == Format::Float {
+            let names = inputs.iter().map(|(name, _)| name.clone());
+            return self.add_tracks(names.zip(floats.close()?).collect(), format, context);
+        }
+        let gain = format.gain_for(peak);
+        let convert =
+            |(name, input): &(String, &dyn Input)| self.converted(name, (*input, None), format, gain, context);
+        let staged = context.install(|| inputs.par_iter().map(convert).collect::<Result<Vec<_>>>())?;
+        self.staged.extend(staged);
+        Ok(gain)
     }
 
     /// Adds a job's audio under these names. Returns the gain that all of it was given so that no integer clips, which
     /// is at most 1.
     pub fn add_tracks(&mut self, tracks: Vec<(String, Track)>, format: Format, context: &Context) -> Result<f32> {
         let gain = format.gain_for(tracks.iter().map(|(_, track)| track.peak).fold(0.0, f32::max));
-        let complete = |(name, track): (String, Track)| {
-            let path = self.check(&name)?;
-            if format == Format::Float {
-                return Ok((track.part, path));
-            }
-            let (floats, part) =
-                (track.open()?, Part::new(&self.folder).map_err(|error| Problem::from(error).at(&path))?);
-            format
-                .convert((&floats, track.stamp.as_ref()), gain, &part, context)
-                .map_err(|problem| problem.at(&path))?;
-            Ok((part, path))
+        let complete = |(name, track): (String, Track)| match format {
+            Format::Float => Ok((track.part, self.check(&name)?)),
+            _ => self.converted(&name, (&track.open()?, track.stamp.as_ref()), format, gain, context),
         };
         let staged = context.install(|| tracks.into_par_iter().map(complete).collect::<Result<Vec<_>>>())?;
         self.staged.extend(staged);
         Ok(gain)
+    }
+
+    /// A hidden file of integers, and the path that it will have.
+    fn converted(
+        &self,
+        name: &str,
+        audio: (&dyn Input, Option<&Stamp>),
+        format: Format,
+        gain: f32,
+        context: &Context,
+    ) -> Result<(Part, PathBuf)> {
+        let path = self.check(name)?;
+        let part = Part::new(&self.folder).map_err(|error| Problem::from(error).at(&path))?;
+        format.convert(audio, gain, &part, context).map_err(|problem| problem.at(&path))?;
+        Ok((part, path))
     }
 
     /// Adds a file with these contents, and returns the path that it will have.

@@ -72,12 +72,8 @@ impl Sink for Tracks {
     fn write(&mut self, output: usize, samples: ArrayView2<f32>) -> unbraid::Result<()> {
         let (writer, track) = &mut self.open[output];
         for block in samples.axis_chunks_iter(unbraid::ndarray::Axis(1), encode::BLOCK) {
-            for row in block.rows() {
-                // The bits of a magnitude sort as it does, and integers let the compiler use vectors.
-                let peak = row.fold(0, |peak, sample| peak.max(sample.abs().to_bits()));
-                track.peak = track.peak.max(f32::from_bits(peak));
-                track.energy += f64::from(row.dot(&row));
-            }
+            track.peak = encode::peak(block, track.peak);
+            track.energy += block.rows().into_iter().map(|row| f64::from(row.dot(&row))).sum::<f64>();
             encode::interleave(block, &mut self.interleaved, f32::to_le_bytes);
             let written = writer.write_raw_interleaved(self.interleaved.as_flattened());
             written.map_err(|error| Problem::from(error).at(&self.folder))?;

@@ -38,7 +38,7 @@ pub fn stft<'py>(
     call: Call,
 ) -> PyResult<Bound<'py, PyArray3<Complex32>>> {
     let (audio, stft) = (audio.as_array(), transform.stft(py)?);
-    Ok(call.run(py, |_| Ok(stft.forward(audio)?))?.into_pyarray(py))
+    Ok(call.run(py, |context| Ok(stft.forward(audio, context)?))?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -51,7 +51,7 @@ pub fn istft<'py>(
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
     let (x, stft) = (x.as_array(), transform.stft(py)?);
     let length = optional_count("length", length)?.unwrap_or(x.dim().2.saturating_sub(1) * stft.hop());
-    Ok(call.run(py, |_| Ok(stft.inverse(x, length)?))?.into_pyarray(py))
+    Ok(call.run(py, |context| Ok(stft.inverse(x, length, context)?))?.into_pyarray(py))
 }
 
 #[pyfunction]

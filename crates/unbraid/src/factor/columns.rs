@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-use super::{rule::FLOOR, sums};
+use super::{rule::FLOOR, sums, thin::THIN};
 use crate::simd::{LANES, Lanes, Real, transpose, vectorised};
 
 /// Multiply-adds of vectors that are worth handing to another thread.
@@ -193,9 +194,24 @@ impl<T: Real> Factor<T> {
     }
 
     fn cross_runs(&self, other: &Self, runs: Range<usize>) -> Vec<[Lanes<T>; 2]> {
-        let mut part = vec![Default::default(); self.rank.div_ceil(T::LANES) * other.rank];
-        let mut rows = [Lanes::default(); LANES];
+        let mut part = vec![[Lanes::<T>::default(); 2]; self.rank.div_ceil(T::LANES) * other.rank];
+        let mut rows = [Lanes::<T>::default(); LANES];
         vectorised!(simd => {
+            if self.rank <= THIN {
+                // So few columns do not repay the transposing.
+                for (l, [part, _]) in part.iter_mut().enumerate() {
+                    let sums = &mut rows[..self.rank];
+                    sums.fill(Lanes::default());
+                    for run in runs.clone() {
+                        let right = other.run(run)[l].first(simd, self.rows_in(run));
+                        for (sum, left) in sums.iter_mut().zip(self.run(run)) {
+                            sum.store(left.load(simd).mul_add(right, sum.load(simd)));
+                        }
+                    }
+                    sums.iter().enumerate().for_each(|(k, sum)| part[k] = sum.load(simd).reduce_sum());
+                }
+                return;
+            }
             for run in runs {
                 for (columns, part) in self.run(run).chunks(T::LANES).zip(part.chunks_exact_mut(other.rank)) {
                     transpose(simd, columns, &mut rows);

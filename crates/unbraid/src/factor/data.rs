@@ -24,7 +24,7 @@ pub(crate) struct Data<'a, T: Real = f32> {
     pub rows: usize,
     pub columns: usize,
     /// Whether it is the columns that are contiguous.
-    column_major: bool,
+    pub(super) column_major: bool,
     pub gain: T,
     pub offset: T,
 }
@@ -75,6 +75,9 @@ impl<'a, T: Real> Data<'a, T> {
 
     /// `V other`
     pub fn times(&self, other: &Factor<T>) -> Factor<T> {
+        if let Some(product) = self.times_thin(other) {
+            return product;
+        }
         let mut product = Factor::zeros(self.rows, other.rank);
         let blocks = product.lanes.par_chunks_mut((BLOCK * other.rank).max(1)).enumerate();
         blocks.with_min_len(self.blocks_in_a_task(other.rank)).for_each(|(index, out)| {
@@ -181,7 +184,7 @@ impl<'a, T: Real> Data<'a, T> {
         other: &Factor<T>,
         j: usize,
     ) -> f64 {
-        let ([mut square, mut lines, mut model], mut total) = ([[Lanes::default(); LANES]; 3], 0.0);
+        let ([mut square, mut lines, mut model], mut totals) = ([[Lanes::default(); LANES]; 3], [0.0; LANES]);
         let model = &mut model[..other.rows_in(j)];
         for (i, run) in own.runs().enumerate() {
             self.load(simd, [i, j, 1], &mut square, &mut lines);
@@ -197,9 +200,9 @@ impl<'a, T: Real> Data<'a, T> {
             for (v, r) in square.iter().zip(&*model) {
                 sum.store(sum.load(simd) + divergence.cost(v.load(simd), r.load(simd)));
             }
-            total += sum.total(own.rows_in(i));
+            sum.add_to(own.rows_in(i), &mut totals);
         }
-        total
+        totals.iter().sum()
     }
 
     /// Fills `square` with run i of the rows, in its lanes, for each column of run j. The next turn is for run
@@ -214,24 +217,32 @@ impl<'a, T: Real> Data<'a, T> {
     ) {
         let ((total, line), (length, place)) =
             if self.column_major { ((self.columns, j), (self.rows, i)) } else { ((self.rows, i), (self.columns, j)) };
-        let (count, width) = (T::LANES.min(total - line * T::LANES), T::LANES.min(length - place * T::LANES));
-        let values = &self.values[(line * length + place) * T::LANES..];
+        let (count, start) = (T::LANES.min(total - line * T::LANES), (line * length + place) * T::LANES);
         // Sixteen lines at once are more than the processor foresees, and waiting for them took a third of the time.
         let ahead = if self.column_major { step * T::LANES * length } else { 4 * T::LANES };
         for n in 0..count {
-            let values = &values[n * length..];
-            branches::prefetch_read_data::<T, 0>(values.as_ptr().wrapping_add(ahead));
-            let vector = if width == T::LANES {
-                T::Vector::<S>::from_slice(simd, &values[..T::LANES])
-            } else {
-                Lanes::from_fn(|lane| values[lane.min(width - 1)]).load(simd)
-            };
+            branches::prefetch_read_data::<T, 0>(self.values.as_ptr().wrapping_add(start + n * length + ahead));
             if self.column_major { &mut square[n] } else { &mut lines[n] }
-                .store(vector.mul_add(self.gain, self.offset));
+                .store(self.vector_at(simd, start + n * length));
         }
         if !self.column_major {
             transpose(simd, &lines[..count], square);
         }
+    }
+
+    /// The entries from a place in memory on. Lanes past the end of its line hold other entries of the matrix.
+    #[inline(always)]
+    pub(super) fn vector_at<S: Simd>(&self, simd: S, place: usize) -> T::Vector<S> {
+        let vector = match self.values.get(place..place + T::LANES) {
+            Some(values) => T::Vector::<S>::from_slice(simd, values),
+            None => self.last_from(place).load(simd),
+        };
+        vector.mul_add(self.gain, self.offset)
+    }
+
+    #[cold]
+    fn last_from(&self, place: usize) -> Lanes<T> {
+        Lanes::from_fn(|lane| self.values[(place + lane).min(self.values.len() - 1)])
     }
 }
 

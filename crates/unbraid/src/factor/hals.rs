@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::data::BLOCK;
 use super::{Data, Factor, Factors, rule::FLOOR};
-use crate::simd::{Lanes, Real, vectorised};
+use crate::simd::{LANES, Lanes, Real, vectorised};
 
 /// The state of a fit.
 pub(crate) struct Hals<'a, T: Real> {
@@ -75,29 +75,40 @@ fn update<T: Real>(
     let least = T::of(1e-20 * gram.diag().fold(1e-10, |most: f64, &entry| most.max(entry)));
     let gram: Vec<T> = gram.iter().map(|&entry| T::of(entry)).collect();
     // A sweep costs K / T of the product that it uses.
-    let sweeps = if reach > 0.0 { (1 + data.columns / (10 * rank)).min(3) } else { 1 };
-    let blocks = found.lanes.par_chunks_mut(BLOCK * rank).zip(ahead.lanes.par_chunks_mut(BLOCK * rank)).enumerate();
-    let costs = blocks.with_min_len(data.blocks_in_a_task(rank)).flat_map_iter(|(index, (found, ahead))| {
-        let mut products = vec![Lanes::default(); found.len()];
-        let mut costs = [Lanes::default(); BLOCK];
+    let sweeps = if reach > 0.0 && rank > 1 { (1 + data.columns / (10 * rank)).min(3) } else { 1 };
+    let (thin, runs) = (data.times_thin(other), BLOCK * data.blocks_in_a_task(rank));
+    let tasks = found.lanes.par_chunks_mut(runs * rank).zip(ahead.lanes.par_chunks_mut(runs * rank)).enumerate();
+    let costs = tasks.map(|(index, (found, ahead))| {
+        let (mut buffer, mut totals) = (vec![Lanes::default(); BLOCK * rank], [0.0; LANES]);
+        let blocks = found.chunks_mut(BLOCK * rank).zip(ahead.chunks_mut(BLOCK * rank));
         vectorised!(simd => {
-            data.add_product(simd, other, index * BLOCK, &mut products);
-            for _ in 0..sweeps {
-                if found.len() == BLOCK * rank {
-                    costs = sweep::<_, T, BLOCK>(simd, ahead, &products, &gram, least, first);
+            for (run, (found, ahead)) in (index * runs..).step_by(BLOCK).zip(blocks) {
+                let products = if let Some(product) = &thin {
+                    &product.lanes[run * rank..]
                 } else {
-                    [costs[0]] = sweep::<_, T, 1>(simd, ahead, &products, &gram, least, first);
+                    buffer.fill(Lanes::default());
+                    data.add_product(simd, other, run, &mut buffer[..found.len()]);
+                    &buffer
+                };
+                let mut costs = [Lanes::default(); BLOCK];
+                for _ in 0..sweeps {
+                    if found.len() == BLOCK * rank {
+                        costs = sweep::<_, T, BLOCK>(simd, ahead, products, &gram, least, first);
+                    } else {
+                        [costs[0]] = sweep::<_, T, 1>(simd, ahead, products, &gram, least, first);
+                    }
+                }
+                for (found, ahead) in found.iter_mut().zip(ahead) {
+                    let now = ahead.load(simd);
+                    ahead.store((now - found.load(simd)).mul_add(T::of(reach), now).max(T::of(FLOOR.into())));
+                    found.store(now);
+                }
+                for (run, cost) in (run..).zip(costs) {
+                    cost.add_to(data.rows.saturating_sub(run * T::LANES), &mut totals);
                 }
             }
-            for (found, ahead) in found.iter_mut().zip(ahead) {
-                let now = ahead.load(simd);
-                ahead.store((now - found.load(simd)).mul_add(T::of(reach), now).max(T::of(FLOOR.into())));
-                found.store(now);
-            }
         });
-        (index * BLOCK..data.rows.div_ceil(T::LANES))
-            .zip(costs)
-            .map(|(run, cost)| cost.total((data.rows - run * T::LANES).min(T::LANES)))
+        totals.iter().sum::<f64>()
     });
     costs.collect::<Vec<_>>().iter().sum()
 }

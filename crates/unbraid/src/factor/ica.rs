@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 use ndarray::{Array1, Array2, Array3, Axis, Zip, s};
+use rayon::prelude::*;
 
 use super::{Data, Factor, Svd, dense};
 use crate::context::Stage;
@@ -45,8 +46,8 @@ impl IcaRule {
     ) -> Result<Unmixing> {
         let frames = data.columns as f64;
         let mean = |row| (0..data.columns).map(|t| data.get(row, t).into()).sum::<f64>() / frames;
-        let Svd { left, values, mut right } =
-            Svd::exact(data, Some(&(0..data.rows).map(mean).collect::<Vec<_>>()), rank);
+        let means: Vec<f64> = (0..data.rows).into_par_iter().map(mean).collect();
+        let Svd { left, values, mut right } = Svd::exact(data, Some(&means), rank, stage)?;
         // What varies by less than the rounding of the entries is constant.
         let rounding = 20.0 * T::epsilon().into() * (data.mean_of(|x| x * x) * frames * data.rows as f64).sqrt();
         let found = values.iter().filter(|&&value| value > rounding).count();
@@ -133,6 +134,7 @@ fn jade<T: Real>(z: &Factor<T>, sweeps: usize, tolerance: f64, stage: &Stage) ->
     // One entry of every matrix lies together, so that a rotation runs over contiguous memory.
     let mut c = Array3::zeros((k, k, pairs.len()));
     for (&(i, j), mut place) in pairs.iter().zip(c.axis_iter_mut(Axis(2))) {
+        stage.check()?;
         let mut weights = z.select(&[i]);
         weights.zip(&z.select(&[j]), |a, b| a * b);
         let mut matrix = weighted_covariance(z, &weights) - Array2::<f64>::eye(k) * f64::from(i == j);

@@ -19,6 +19,7 @@ pub(crate) mod rule;
 pub(crate) mod starts;
 pub(crate) mod sums;
 mod svd;
+mod thin;
 pub(crate) mod tiled;
 
 pub(crate) use columns::{Factor, Factors};

@@ -3,6 +3,8 @@
 use ndarray::{Array1, Array2, s};
 
 use super::{Data, Factor, dense};
+use crate::Result;
+use crate::context::Stage;
 use crate::random::Random;
 use crate::simd::Real;
 
@@ -15,16 +17,26 @@ pub(crate) struct Svd {
 
 impl Svd {
     /// Good enough to start another fit from: a few products with V.
-    pub fn rough<T: Real>(data: Data<T>, rank: usize) -> Self {
-        Self::new(data, None, rank, 10, (3, 0.0))
+    pub fn rough<T: Real>(data: Data<T>, rank: usize, stage: &Stage) -> Result<Self> {
+        Self::new(data, None, rank, 10, (3, 0.0), stage)
     }
 
     /// As exact as the precision of the data allows. With `means`, each is first taken from its row.
-    pub fn exact<T: Real>(data: Data<T>, means: Option<&[f64]>, rank: usize) -> Self {
-        Self::new(data, means, rank, 10 + rank / 2, (200, 10.0 * T::epsilon().into()))
+    pub fn exact<T: Real>(data: Data<T>, means: Option<&[f64]>, rank: usize, stage: &Stage) -> Result<Self> {
+        // A subspace that holds everything needs two rounds, where a smaller one may need dozens.
+        let (spare, most) = (10 + rank / 2, data.rows.min(data.columns));
+        let spare = if most <= 3 * (rank + spare) { most } else { spare };
+        Self::new(data, means, rank, spare, (200, 10.0 * T::epsilon().into()), stage)
     }
 
-    fn new<T: Real>(data: Data<T>, means: Option<&[f64]>, rank: usize, spare: usize, stop: (usize, f64)) -> Self {
+    fn new<T: Real>(
+        data: Data<T>,
+        means: Option<&[f64]>,
+        rank: usize,
+        spare: usize,
+        stop: (usize, f64),
+        stage: &Stage,
+    ) -> Result<Self> {
         let (data, (rounds, tolerance), mut random) = (data.without_offset(), stop, Random::new(0));
         let most = data.rows.min(data.columns);
         let mut right =
@@ -33,7 +45,9 @@ impl Svd {
         let ones = means.as_ref().map(|_| Factor::from_fn(data.columns, 1, |_, _| 1.0));
         let (complete, mut last, mut round) = (right.rank == most, Array1::zeros(0), 0);
         loop {
+            stage.check()?;
             let (left, ..) = orthonormal::<T>(product(data, &right, means.as_ref().zip(ones.as_ref())));
+            stage.check()?;
             let (found, values, turn) = orthonormal::<T>(product(data.t(), &left, ones.as_ref().zip(means.as_ref())));
             (right, round) = (found, round + 1);
             let kept = rank.min(values.len());
@@ -46,7 +60,7 @@ impl Svd {
                 let signs: Vec<f64> = left.sums(|x| x * x.abs()).iter().map(|lean| lean.signum()).collect();
                 left.scale(signs.iter().copied());
                 right.scale(signs);
-                return Self { left, values: values.slice(s![..kept]).to_owned(), right };
+                return Ok(Self { left, values: values.slice(s![..kept]).to_owned(), right });
             }
             last = values;
         }

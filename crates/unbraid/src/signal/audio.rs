@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, s};
 
-use super::energy;
+use super::{all_finite, energy};
 use crate::{Error, Result};
 
 /// Finite samples of shape `(channels, samples)`, and their rate.
@@ -32,7 +32,7 @@ impl Audio {
         }
         Self::check_rate(rate)?;
         let samples = if samples.is_standard_layout() { samples } else { samples.as_standard_layout().into_owned() };
-        if !samples.fold(true, |finite, sample| finite & sample.is_finite()) {
+        if !all_finite(samples.as_slice().expect("standard layout")) {
             let ((channel, sample), _) = samples.indexed_iter().find(|(_, x)| !x.is_finite()).expect("one is not");
             return Err(Error::NotFinite { channel, seconds: sample as f64 / f64::from(rate) });
         }

@@ -1,5 +1,6 @@
 //! Audio, in memory or in pieces, and its short-time Fourier transform.
 
+mod arrays;
 mod audio;
 mod bands;
 mod blocks;
@@ -34,5 +35,5 @@ pub(crate) use resample::{Clock, Resampler};
 pub(crate) use sink::Memory;
 pub use sink::Sink;
 pub use stft::{Stft, WindowShape};
-pub(crate) use sums::{energy, sum_over};
+pub(crate) use sums::{all_finite, energy, sum_over};
 pub(crate) use tiles::{Tile, Tiles, zeroed};

@@ -4,14 +4,11 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::prelude::*;
-use fearless_simd_macros::simd;
-use ndarray::{Array2, Array3, ArrayView2, ArrayView3};
 use num_complex::Complex32;
 use rayon::prelude::*;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
-use super::{Shape, Tiles, stacked};
+use super::Tiles;
 use crate::simd::{ComplexLanes, LANES, vectorised};
 use crate::{Error, Result};
 
@@ -48,13 +45,13 @@ impl WindowShape {
 /// overlap-add divided by the summed squared window.
 ///
 /// ```
-/// use unbraid::{Stft, WindowShape, ndarray::Array2};
+/// use unbraid::{Context, Stft, WindowShape, ndarray::Array2};
 ///
 /// let audio = Array2::from_shape_fn((2, 5000), |(channel, n)| (0.01 * (n * (channel + 1)) as f32).sin());
 /// let stft = Stft::new(1024, 256, WindowShape::Hann)?;
-/// let spectrogram = stft.forward(audio.view())?;
+/// let spectrogram = stft.forward(audio.view(), &Context::default())?;
 /// assert_eq!(spectrogram.dim(), (2, 513, 21));
-/// let back = stft.inverse(spectrogram.view(), 5000)?;
+/// let back = stft.inverse(spectrogram.view(), 5000, &Context::default())?;
 /// assert!((back - audio).iter().all(|error| error.abs() < 1e-5));
 /// # Ok::<(), unbraid::Error>(())
 /// ```
@@ -68,6 +65,12 @@ pub struct Stft {
 
 /// Frames that move to or from the tiles together, since each visit to a tile misses the cache.
 const RUN: usize = 4;
+
+/// A frame, and the transform's scratch.
+type Buffers = (Vec<f32>, Vec<Complex32>);
+
+/// Writes the spectra of a range of frames, each in whole vectors.
+type Load<'a> = &'a dyn Fn(Range<usize>, &mut [[Complex32; LANES]]);
 
 impl Stft {
     /// The longest window, in samples.
@@ -126,27 +129,6 @@ impl Stft {
         length.div_ceil(self.hop) + 1
     }
 
-    /// From `(channels, samples)` to `(channels, bins, frames)`.
-    pub fn forward(&self, samples: ArrayView2<f32>) -> Result<Array3<Complex32>> {
-        Shape::check_axes(samples.dim())?;
-        let samples = samples.as_standard_layout();
-        let rows: Vec<_> = samples.as_slice().expect("standard layout").chunks(samples.ncols()).collect();
-        let tiles = self.analyse(&rows);
-        if tiles.peak().is_finite() { Ok(tiles.to_array()) } else { Err(Error::Samples) }
-    }
-
-    /// From `(channels, bins, frames)` to `(channels, length)`. The length is at most a hop for each frame.
-    pub fn inverse(&self, spectrogram: ArrayView3<Complex32>, length: usize) -> Result<Array2<f32>> {
-        if spectrogram.is_empty() {
-            return Err(Error::Empty);
-        }
-        let (_, bins, frames) = spectrogram.dim();
-        Error::check_equal("bins", self.bins(), bins)?;
-        Error::check_range("the length", length as f64, 1.0, (frames * self.hop) as f64)?;
-        let tiles = Tiles::from_array(spectrogram);
-        if tiles.peak().is_finite() { Ok(stacked(self.synthesise(&tiles, length))) } else { Err(Error::Spectrogram) }
-    }
-
     /// The transform of equally long channels.
     pub(crate) fn analyse(&self, channels: &[impl AsRef<[f32]> + Sync]) -> Tiles {
         let frames: Vec<usize> = (0..self.frames(channels[0].as_ref().len())).collect();
@@ -167,19 +149,11 @@ impl Stft {
             let pieces = tile.values.chunks_mut(frames.len()).flat_map(|row| row.chunks_mut(RUN));
             jobs.iter_mut().zip(pieces).for_each(|((_, job), piece)| job.push(piece));
         }
-        let fft = &self.forward;
-        let buffers = || (fft.make_input_vec(), vec![Complex32::ZERO; RUN * self.bins()], fft.make_scratch_vec());
-        jobs.into_par_iter().for_each_init(buffers, |(frame, spectra, scratch), ((samples, run), pieces)| {
+        let buffers = || (self.buffers(), vec![Complex32::ZERO; RUN * self.bins()]);
+        jobs.into_par_iter().for_each_init(buffers, |(buffers, spectra), ((samples, run), pieces)| {
             vectorised!(simd => {
                 for (&t, spectrum) in run.iter().zip(spectra.chunks_exact_mut(self.bins())) {
-                    let (inside, part) = self.overlap(t, 0, samples.len());
-                    frame[..inside.start].fill(0.0);
-                    frame[inside.end..].fill(0.0);
-                    let weighted = samples[part].iter().zip(&self.window[inside.clone()]);
-                    for (to, (sample, weight)) in frame[inside].iter_mut().zip(weighted) {
-                        *to = sample * weight;
-                    }
-                    fft.process_with_scratch(frame, spectrum, scratch).expect("the buffers fit the plan");
+                    self.transform(samples, t, buffers, spectrum);
                 }
                 for (first, piece) in bins.clone().step_by(LANES).zip(pieces) {
                     for (to, spectrum) in piece.iter_mut().zip(spectra.chunks_exact(self.bins())) {
@@ -191,38 +165,64 @@ impl Stft {
         tiles
     }
 
+    /// Working memory for [`Self::transform`].
+    pub(super) fn buffers(&self) -> Buffers {
+        (self.forward.make_input_vec(), self.forward.make_scratch_vec())
+    }
+
+    /// The spectrum of frame `t`.
+    #[inline(always)]
+    pub(super) fn transform(&self, samples: &[f32], t: usize, (frame, scratch): &mut Buffers, out: &mut [Complex32]) {
+        let (inside, part) = self.overlap(t, 0, samples.len());
+        frame[..inside.start].fill(0.0);
+        frame[inside.end..].fill(0.0);
+        let weighted = samples[part].iter().zip(&self.window[inside.clone()]);
+        for (to, (sample, weight)) in frame[inside].iter_mut().zip(weighted) {
+            *to = sample * weight;
+        }
+        self.forward.process_with_scratch(frame, out, scratch).expect("the buffers fit the plan");
+    }
+
     /// The signal of each channel.
     pub(crate) fn synthesise(&self, tiles: &Tiles, length: usize) -> Vec<Vec<f32>> {
-        // Each sample adds its frames in order, so the length of a segment cannot change the result.
-        let jobs = (2 * rayon::current_num_threads()).div_ceil(tiles.channels());
-        let segment = length.div_ceil(jobs).clamp(4 * self.size(), 32 * self.size());
+        let segment = self.segment(tiles.channels(), length);
         let channel = |channel| {
+            let load = |run: Range<usize>, spectra: &mut [[Complex32; LANES]]| {
+                vectorised!(simd => {
+                    for (index, tile) in tiles.0.iter().enumerate() {
+                        for (place, lanes) in tile.row(channel)[run.clone()].iter().enumerate() {
+                            lanes.unpack(simd, &mut spectra[place * self.bins().div_ceil(LANES) + index]);
+                        }
+                    }
+                });
+            };
             let mut samples = vec![0.0; length];
-            let segments = samples.par_chunks_mut(segment).enumerate();
-            segments.for_each(
-                |(index, out)| vectorised!(simd => self.overlap_add(simd, tiles, channel, index * segment, out)),
-            );
+            samples.par_chunks_mut(segment).enumerate().for_each(|(index, out)| {
+                vectorised!(_simd => self.overlap_add(tiles.frames(), &load, index * segment, out));
+            });
             samples
         };
         (0..tiles.channels()).into_par_iter().map(channel).collect()
     }
 
-    /// Fills `out` with the samples from `start` on.
-    #[simd]
-    fn overlap_add<S: Simd>(&self, simd: S, tiles: &Tiles, channel: usize, start: usize, out: &mut [f32]) {
+    /// The samples that one thread makes at a time. Each sample adds its frames in order, so this cannot change it.
+    pub(super) fn segment(&self, channels: usize, length: usize) -> usize {
+        let jobs = (2 * rayon::current_num_threads()).div_ceil(channels);
+        length.div_ceil(jobs).clamp(4 * self.size(), 32 * self.size())
+    }
+
+    /// Fills `out`, which holds zeros, with the samples from `start` on.
+    #[inline(always)]
+    pub(super) fn overlap_add(&self, frames: usize, load: Load, start: usize, out: &mut [f32]) {
         let (fft, size, bins) = (&self.inverse, self.size(), self.bins());
         let (mut frame, mut scratch) = (fft.make_output_vec(), fft.make_scratch_vec());
         let width = bins.div_ceil(LANES);
         let mut spectra = vec![[Complex32::ZERO; LANES]; RUN * width];
         let mut coverage = vec![0.0; out.len()];
-        let end = (start + out.len() + size / 2).div_ceil(self.hop).min(tiles.frames());
+        let end = (start + out.len() + size / 2).div_ceil(self.hop).min(frames);
         for first in ((start + size / 2 + 1).saturating_sub(size).div_ceil(self.hop)..end).step_by(RUN) {
             let run = first..end.min(first + RUN);
-            for (index, tile) in tiles.0.iter().enumerate() {
-                for (place, lanes) in tile.row(channel)[run.clone()].iter().enumerate() {
-                    lanes.unpack(simd, &mut spectra[place * width + index]);
-                }
-            }
+            load(run.clone(), &mut spectra[..run.len() * width]);
             for (t, spectrum) in run.zip(spectra.chunks_exact_mut(width)) {
                 let spectrum = &mut spectrum.as_flattened_mut()[..bins];
                 spectrum[0].im = 0.0;

@@ -18,3 +18,10 @@ pub(crate) fn sum_over(xs: &[f32], ys: &[f32], term: impl Fn(f64, f64) -> f64) -
 pub(crate) fn energy(samples: &[f32]) -> f64 {
     sum_over(samples, samples, |x, _| x * x)
 }
+
+/// Whether none is NaN or infinite.
+pub(crate) fn all_finite(values: &[f32]) -> bool {
+    // The bits of a magnitude sort as it does, with the infinity and NaN last.
+    let peak = crate::simd::vectorised!(_simd => values.iter().fold(0, |peak, value| peak.max(value.abs().to_bits())));
+    f32::from_bits(peak).is_finite()
+}

@@ -93,7 +93,10 @@ fn gather<S: Simd>(simd: S, array: ArrayView3<Complex32>) -> Tile {
     for (plane, row) in array.outer_iter().zip(tile.values.chunks_exact_mut(frames)) {
         let Some(bins) = plane.outer_iter().map(|bin| bin.to_slice()).collect::<Option<Vec<_>>>() else {
             for (to, frame) in row.iter_mut().zip(plane.columns()) {
-                (0..frame.len()).for_each(|lane| to.set(lane, frame[lane]));
+                match frame.to_slice() {
+                    Some(bins) => *to = ComplexLanes::pack(simd, bins),
+                    None => (0..frame.len()).for_each(|lane| to.set(lane, frame[lane])),
+                }
             }
             continue;
         };
@@ -140,7 +143,7 @@ fn turned<S: Simd>(simd: S, rows: &[ComplexLanes]) -> [ComplexLanes; LANES] {
 }
 
 /// Zeros whose pages are untouched, so that the threads that fill them share the work of mapping them.
-pub(crate) fn zeroed<D: Dimension>(shape: impl IntoDimension<Dim = D>) -> Array<Complex32, D> {
+pub(crate) fn zeroed<T: bytemuck::Zeroable, D: Dimension>(shape: impl IntoDimension<Dim = D>) -> Array<T, D> {
     let shape = shape.into_dimension();
     Array::from_shape_vec(shape.clone(), bytemuck::zeroed_vec(shape.size())).expect("sized to fit")
 }

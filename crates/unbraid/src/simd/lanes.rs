@@ -110,6 +110,14 @@ impl<T: Real> Lanes<T> {
         self.store(a.mul_add(b, self.load(a.token())));
     }
 
+    /// Adds the first `count` lanes to sums in double precision.
+    #[inline(always)]
+    pub fn add_to(&self, count: usize, totals: &mut [f64; LANES]) {
+        for lane in 0..T::LANES {
+            totals[lane] += if lane < count { self[lane].into() } else { 0.0 };
+        }
+    }
+
     /// The sum of the first `count` lanes.
     pub fn total(&self, count: usize) -> f64 {
         self[..count].iter().map(|&value| value.into()).sum()

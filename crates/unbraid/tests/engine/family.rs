@@ -30,7 +30,7 @@ fn no_method_gives_a_nan_or_a_rising_cost_on_degenerate_input() {
         ];
         let given = with!(Given::default(), sources = Some(sources), stft = Some(&stft));
         for (input, samples) in inputs {
-            let x = stft.forward(samples.view()).unwrap();
+            let x = stft.forward(samples.view(), &Context::default()).unwrap();
             for method in every_form(8.0, 20)
                 .iter()
                 .filter(|method| if demixes(method) { sources <= channels } else { sources > 1 })
@@ -63,7 +63,9 @@ fn extreme_settings_give_no_nan() {
     let stft = Stft::new(64, 16, WindowShape::Hann).unwrap();
     let mut room = Scene::new(3, 0.3, 8000, 0.004).mix.into_samples();
     room.slice_mut(s![.., 500..1200]).fill(0.0);
-    for x in [room.clone(), room.mapv(|_| 0.0)].map(|samples| stft.forward(samples.view()).unwrap()) {
+    for x in
+        [room.clone(), room.mapv(|_| 0.0)].map(|samples| stft.forward(samples.view(), &Context::default()).unwrap())
+    {
         for law in [Law::Gaussian, Law::Student(0.01), Law::Student(1e6), Law::Generalised(0.25)] {
             for (domain, partitioned) in [(0.25, false), (0.25, true), (2.0, false)] {
                 let ilrma =

@@ -98,7 +98,7 @@ fn fit(x: &Array3<Complex32>, given: &Given) -> Fit {
 #[test]
 fn a_swap_repairs_a_band_that_iterating_would_keep() {
     let stft = Stft::new(512, 128, WindowShape::Hann).unwrap();
-    let x = stft.forward(Scene::new(2, 6.0, RATE, 0.02).mix.samples()).unwrap();
+    let x = stft.forward(Scene::new(2, 6.0, RATE, 0.02).mix.samples(), &Context::default()).unwrap();
     let good = fit(&x, &Given::default());
     let (mut demixing, mut bases) = (good.unscaled_demixing.unwrap(), good.bases.unwrap());
     let (rows, spectra) =
@@ -123,10 +123,12 @@ fn a_silence_says_which_output_is_which() {
         (Stft::new(512, 128, WindowShape::Hann).unwrap(), [voice(0, 48_000, RATE), voice(1, 48_000, RATE)]);
     voices[0][16_000..28_000].fill(0.0);
     let scene = Scene::of(&voices, 2, RATE, 0.02);
-    let x = stft.forward(scene.mix.samples()).unwrap();
+    let x = stft.forward(scene.mix.samples(), &Context::default()).unwrap();
     for source in 0..2 {
         let hints = [Hint::Silent { source, frames: 135..210 }];
-        let sources = stft.inverse(fit(&x, &with!(Given::default(), hints = &hints)).sources.view(), 48_000).unwrap();
+        let sources = stft
+            .inverse(fit(&x, &with!(Given::default(), hints = &hints)).sources.view(), 48_000, &Context::default())
+            .unwrap();
         let found = Audio::new(sources.select(Axis(0), &[source]), RATE).unwrap();
         assert!(error(&scene, 0, &found) < -12.0, "output {source}: {:.1} dB", error(&scene, 0, &found));
     }

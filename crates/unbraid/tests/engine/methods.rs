@@ -89,7 +89,7 @@ fn the_cost_never_rises_and_the_sources_add_up_even_on_degenerate_input() {
             ("silence", edited(&|_, _| 0.0)),
         ];
         for (input, samples) in inputs {
-            let x = stft.forward(samples.index_axis(Axis(0), 0)).unwrap();
+            let x = stft.forward(samples.index_axis(Axis(0), 0), &Context::default()).unwrap();
             // IPA's work grows with the fourth power of the channels.
             for (model, update, name) in
                 every_method().filter(|way| channels < 16 || way.1 != Update::Ipa || way.0 == "ilrma")

@@ -78,9 +78,9 @@ fn the_treble_is_separated_too() {
     let scene = Scene::new(2, 6.0, 48_000, 0.1);
     let stft = Stft::new(1024, 256, WindowShape::Hann).unwrap();
     let treble = |samples: unbraid::ndarray::ArrayView2<f32>| {
-        let mut spectrogram = stft.forward(samples).unwrap();
+        let mut spectrogram = stft.forward(samples, &Context::default()).unwrap();
         spectrogram.slice_mut(s![.., ..200, ..]).fill(Default::default());
-        stft.inverse(spectrogram.view(), samples.ncols()).unwrap()
+        stft.inverse(spectrogram.view(), samples.ncols(), &Context::default()).unwrap()
     };
     for source in run(&scene.mix, Method::default()).sources {
         let truths = scene.images.outer_iter().map(|image| image.slice(s![..1, ..]).to_owned());

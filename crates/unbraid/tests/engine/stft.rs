@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use num_complex::Complex64;
-use unbraid::{Stft, WindowShape};
+use unbraid::{Context, Stft, WindowShape};
 
 use crate::scenes::Noise;
 
@@ -16,7 +16,7 @@ fn it_equals_the_literal_transform() {
         (100, 50, WindowShape::Blackman, [0.42, 0.5, 0.08]),
     ] {
         for ((channel, f, t), found) in
-            Stft::new(size, hop, shape).unwrap().forward(samples.view()).unwrap().indexed_iter()
+            Stft::new(size, hop, shape).unwrap().forward(samples.view(), &Context::default()).unwrap().indexed_iter()
         {
             let term = |n: usize| {
                 let phase = TAU * n as f64 / size as f64;
@@ -39,7 +39,9 @@ fn it_reconstructs_every_sample_at_any_size_hop_and_length() {
         let length = 2f64.powf(noise.between(0.0, 14.0)) as usize;
         let shape = [WindowShape::Hann, WindowShape::Hamming, WindowShape::Blackman][case % 3];
         let (stft, samples) = (Stft::new(size, hop, shape).unwrap(), noise.array((1 + case % 2, length)));
-        let back = stft.inverse(stft.forward(samples.view()).unwrap().view(), length).unwrap();
+        let back = stft
+            .inverse(stft.forward(samples.view(), &Context::default()).unwrap().view(), length, &Context::default())
+            .unwrap();
         assert!((back - samples).iter().all(|error| error.abs() < 2e-6), "size {size}, hop {hop}, length {length}");
     }
 }
@@ -57,10 +59,10 @@ fn impossible_settings_and_shapes_are_errors() {
         assert!(Stft::new(size, hop, WindowShape::Hann).is_err());
     }
     let stft = Stft::new(64, 16, WindowShape::Hann).unwrap();
-    let spectrogram = stft.forward(Noise(1).array((1, 100)).view()).unwrap();
+    let spectrogram = stft.forward(Noise(1).array((1, 100)).view(), &Context::default()).unwrap();
     assert_eq!(
-        stft.inverse(spectrogram.view(), 200).unwrap_err().to_string(),
+        stft.inverse(spectrogram.view(), 200, &Context::default()).unwrap_err().to_string(),
         "the length is 200, but must be from 1 to 128"
     );
-    assert!(stft.inverse(spectrogram.slice(unbraid::ndarray::s![..0, .., ..]), 100).is_err());
+    assert!(stft.inverse(spectrogram.slice(unbraid::ndarray::s![..0, .., ..]), 100, &Context::default()).is_err());
 }

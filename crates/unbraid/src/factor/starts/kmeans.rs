@@ -1,5 +1,7 @@
 //! Spherical k-means on the columns of a matrix, each weighted by its norm.
 
+use crate::Result;
+use crate::context::Stage;
 use crate::factor::{Data, Factor};
 use crate::random::Random;
 use crate::simd::Real;
@@ -16,16 +18,17 @@ pub(crate) struct Clusters<T: Real> {
 }
 
 /// Finds `count` clusters, or one for each column that takes part if those are fewer.
-pub(crate) fn cluster<T: Real>(data: Data<T>, count: usize, random: &mut Random) -> Clusters<T> {
+pub(crate) fn cluster<T: Real>(data: Data<T>, count: usize, random: &mut Random, stage: &Stage) -> Result<Clusters<T>> {
     let data = data.without_offset();
     let norm = |t| (0..data.rows).map(|f| data.get(f, t).into().powi(2)).sum::<f64>().sqrt();
     let mut norms: Vec<f64> = (0..data.columns).map(norm).collect();
     let least = QUIET * norms.iter().copied().fold(0.0, f64::max);
     norms.iter_mut().filter(|norm| **norm <= least).for_each(|norm| *norm = 0.0);
-    let mut centres = seeds(data, &norms, count, random);
+    let mut centres = seeds(data, &norms, count, random, stage)?;
 
     let mut members = Vec::new();
     for _ in 0..ROUNDS {
+        stage.check()?;
         let cosines = data.t().times(&centres);
         let nearest =
             |t| (0..centres.rank).max_by(|&k, &l| cosines.get(t, k).into().total_cmp(&cosines.get(t, l).into()));
@@ -40,14 +43,15 @@ pub(crate) fn cluster<T: Real>(data: Data<T>, count: usize, random: &mut Random)
         let entry = |f, k| if lengths[k] > T::zero() { sums.get(f, k) / lengths[k] } else { centres.get(f, k) };
         centres = Factor::from_fn(data.rows, centres.rank, entry);
     }
-    Clusters { centres, members }
+    Ok(Clusters { centres, members })
 }
 
 /// Draws each column in proportion to its norm, and to its distance from those already drawn.
-fn seeds<T: Real>(data: Data<T>, norms: &[f64], count: usize, random: &mut Random) -> Factor<T> {
+fn seeds<T: Real>(data: Data<T>, norms: &[f64], count: usize, random: &mut Random, stage: &Stage) -> Result<Factor<T>> {
     let (mut weights, mut chosen) = (norms.to_vec(), Vec::new());
     let unit = |f, t: usize| data.get(f, t) / T::of(norms[t]);
     for _ in 0..count.min(norms.iter().filter(|&&norm| norm > 0.0).count()) {
+        stage.check()?;
         let seed = random.choose(&weights);
         let products = data.t().times(&Factor::from_fn(data.rows, 1, |f, _| unit(f, seed)));
         for (t, weight) in weights.iter_mut().enumerate() {
@@ -55,5 +59,5 @@ fn seeds<T: Real>(data: Data<T>, norms: &[f64], count: usize, random: &mut Rando
         }
         chosen.push(seed);
     }
-    Factor::from_fn(data.rows, chosen.len(), |f, k| unit(f, chosen[k]))
+    Ok(Factor::from_fn(data.rows, chosen.len(), |f, k| unit(f, chosen[k])))
 }

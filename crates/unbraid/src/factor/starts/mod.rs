@@ -5,6 +5,8 @@ mod nica;
 
 pub use self::nica::{Nica, NicaRule, Rectify};
 use super::{Data, Factor, Factors, Loss, Svd, rule::FLOOR};
+use crate::Result;
+use crate::context::Stage;
 use crate::random::Random;
 use crate::simd::Real;
 
@@ -52,20 +54,27 @@ impl Init {
     ];
 
     /// Positive factors, with bases that sum to 1 and the scale that fits best.
-    pub(crate) fn factors<T: Real>(self, data: Data<T>, rank: usize, loss: Loss, random: &mut Random) -> Factors<T> {
+    pub(crate) fn factors<T: Real>(
+        self,
+        data: Data<T>,
+        rank: usize,
+        loss: Loss,
+        random: &mut Random,
+        stage: &Stage,
+    ) -> Result<Factors<T>> {
         let mut factors = match self {
             Self::Random => uniform(data, rank, random),
             Self::PcaAbs => {
-                let Svd { left, values, mut right } = Svd::rough(data, rank);
+                let Svd { left, values, mut right } = Svd::rough(data, rank, stage)?;
                 right.scale(values);
                 Factors { bases: absolute(left.cast()), activations: absolute(right.cast()) }
             }
             Self::Nndsvd | Self::NndsvdMean | Self::NndsvdRandom => {
-                let Factors { bases, activations } = nndsvd(Svd::rough(data, rank));
+                let Factors { bases, activations } = nndsvd(Svd::rough(data, rank, stage)?);
                 Factors { bases: self.filled(&bases, random), activations: self.filled(&activations, random) }
             }
-            Self::KMeans => with_activations(data, kmeans::cluster(data, rank, random).centres),
-            Self::Nica(nica) => nica.start(data, rank),
+            Self::KMeans => with_activations(data, kmeans::cluster(data, rank, random, stage)?.centres),
+            Self::Nica(nica) => nica.start(data, rank, stage)?,
         };
         if factors.bases.rank < rank {
             // Beside components that already explain the matrix, the others start out small.
@@ -76,7 +85,7 @@ impl Init {
             factors = factors.beside(&more);
         }
         finish(data, loss, &mut factors);
-        factors
+        Ok(factors)
     }
 
     /// NNDSVD's factor with this variant's values in place of its zeros.

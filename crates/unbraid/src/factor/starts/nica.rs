@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::{absolute, with_activations};
+use crate::context::Stage;
 use crate::factor::{Data, Factor, Factors, Svd, dense};
 use crate::simd::Real;
 use crate::{Error, Result};
@@ -63,24 +64,24 @@ impl Nica {
         Error::check_range("the iterations of nonnegative ICA", self.iterations as f64, 0.0, 1e6)
     }
 
-    pub(super) fn start<T: Real>(self, data: Data<T>, rank: usize) -> Factors<T> {
-        let (Factors { bases, activations }, _) = self.rotated(Svd::rough(data, rank));
-        match self.rectify {
+    pub(super) fn start<T: Real>(self, data: Data<T>, rank: usize, stage: &Stage) -> Result<Factors<T>> {
+        let (Factors { bases, activations }, _) = self.rotated(Svd::rough(data, rank, stage)?, stage)?;
+        Ok(match self.rectify {
             Rectify::Both => Factors { bases: absolute(bases), activations: absolute(activations) },
             Rectify::Bases => with_activations(data, absolute(bases)),
             Rectify::Activations => {
                 let activations = absolute(activations);
                 Factors { bases: data.times(&activations), activations }
             }
-        }
+        })
     }
 
     /// The rotated components, whose product is that of `svd`, and the cost at the start and after each iteration.
-    pub(crate) fn rotated<T: Real>(self, svd: Svd) -> (Factors<T>, Vec<f64>) {
+    pub(crate) fn rotated<T: Real>(self, svd: Svd, stage: &Stage) -> Result<(Factors<T>, Vec<f64>)> {
         let Svd { left, values, right: mut scores } = svd;
         let (rank, frames) = (scores.rank, scores.len as f64);
         if rank == 0 {
-            return (Factors { bases: left.cast(), activations: scores.cast() }, vec![0.0]);
+            return Ok((Factors { bases: left.cast(), activations: scores.cast() }, vec![0.0]));
         }
         // The covariance is taken about the mean, but Z keeps its mean.
         let power = values[0] * values[0] / frames;
@@ -94,11 +95,11 @@ impl Nica {
 
         let z = z.cast::<T>();
         let (w, cost) = match self.rule {
-            NicaRule::Fast => alternate(&z, self.iterations),
-            NicaRule::Gradient { step } => descend(&z, self.iterations, step),
+            NicaRule::Fast => alternate(&z, self.iterations, stage)?,
+            NicaRule::Gradient { step } => descend(&z, self.iterations, step, stage)?,
         };
         let bases = left.turned(w.dot(&(axes * spreads * signs).t()).view()).cast();
-        (Factors { bases, activations: z.turned(w.view()) }, cost)
+        Ok((Factors { bases, activations: z.turned(w.view()) }, cost))
     }
 }
 
@@ -107,10 +108,11 @@ fn cost<T: Real>(rotated: &Factor<T>) -> f64 {
 }
 
 /// `W = polar(max(Wx Z, 0) Z')` at `Wx = W + m / (m + 3) (W - Wp)`. A step that raises the cost is dropped, and m restarts.
-fn alternate<T: Real>(z: &Factor<T>, iterations: usize) -> (Array2<f64>, Vec<f64>) {
+fn alternate<T: Real>(z: &Factor<T>, iterations: usize, stage: &Stage) -> Result<(Array2<f64>, Vec<f64>)> {
     let (mut w, mut now, mut before) = (Array2::eye(z.rank), z.clone(), z.clone());
     let (mut costs, mut least, mut m) = (vec![cost(z)], cost(z), 0.0);
     for _ in 0..iterations {
+        stage.check()?;
         let reach = T::of(m / (m + 3.0));
         before.zip(&now, |before, now| (now + reach * (now - before)).max(T::zero()));
         let next = dense::polar(&before.cross(z), &w);
@@ -126,13 +128,14 @@ fn alternate<T: Real>(z: &Factor<T>, iterations: usize) -> (Array2<f64>, Vec<f64
         }
         costs.push(least);
     }
-    (w, costs)
+    Ok((w, costs))
 }
 
 /// `W = polar(W - step (G - G') W)`, with `G = min(S, 0) S' / T` and `S = W Z`.
-fn descend<T: Real>(z: &Factor<T>, iterations: usize, step: f64) -> (Array2<f64>, Vec<f64>) {
+fn descend<T: Real>(z: &Factor<T>, iterations: usize, step: f64, stage: &Stage) -> Result<(Array2<f64>, Vec<f64>)> {
     let (mut w, mut s, mut costs) = (Array2::eye(z.rank), z.clone(), vec![cost(z)]);
     for _ in 0..iterations {
+        stage.check()?;
         let mut negative = s.clone();
         negative.map(|s, _| s.min(T::zero()));
         let g = negative.cross(&s) * (step / z.len as f64);
@@ -140,5 +143,5 @@ fn descend<T: Real>(z: &Factor<T>, iterations: usize, step: f64) -> (Array2<f64>
         s = z.turned(w.view());
         costs.push(cost(&s));
     }
-    (w, costs)
+    Ok((w, costs))
 }

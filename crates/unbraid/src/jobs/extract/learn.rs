@@ -85,7 +85,7 @@ pub fn learn(samples: &[Audio], options: &LearnOptions, context: &Context) -> Re
             frames.mapv_inplace(|magnitude| magnitude.powf(options.power as f32));
         }
         let bases = match &options.nmf {
-            None => cluster_means(&frames, options).reversed_axes(),
+            None => cluster_means(&frames, options, context)?.reversed_axes(),
             Some(nmf) => {
                 let nmf = Nmf { components: options.bases.min(frames.nrows()), seed: options.seed, ..nmf.clone() };
                 nmf.fit(frames.t(), &Given::default(), context)?.bases
@@ -118,13 +118,14 @@ fn sounding_frames(sample: &Audio, stft: &Stft, most: usize) -> Result<Array2<f3
 }
 
 /// Clusters the frames on the scale that extraction compares them on, and averages each cluster at full resolution.
-fn cluster_means(frames: &Array2<f32>, options: &LearnOptions) -> Array2<f32> {
+fn cluster_means(frames: &Array2<f32>, options: &LearnOptions, context: &Context) -> Result<Array2<f32>> {
     let pooled = Bands::new(frames.ncols()).pool(frames.view());
-    let clusters = kmeans::cluster(Data::new(pooled.t()), options.bases, &mut Random::new(options.seed));
+    let clusters =
+        kmeans::cluster(Data::new(pooled.t()), options.bases, &mut Random::new(options.seed), &context.aside())?;
     let mut sums = Array2::zeros((clusters.centres.rank, frames.ncols()));
     for (frame, cluster) in frames.rows().into_iter().zip(clusters.members) {
         cluster.into_iter().for_each(|k| sums.row_mut(k).scaled_add(1.0, &frame));
     }
     let used: Vec<usize> = (0..sums.nrows()).filter(|&k| sums.row(k).sum() > 0.0).collect();
-    unit_sums(sums.select(Axis(0), &used))
+    Ok(unit_sums(sums.select(Axis(0), &used)))
 }

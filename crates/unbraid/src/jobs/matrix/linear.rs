@@ -52,7 +52,7 @@ impl Pca {
         check_components(components)?;
         context.install(|| {
             let input = Input::new(matrix, "the matrix", Entries::Finite)?;
-            let Svd { mut left, values, mut right } = Svd::exact(input.data(0.0), None, components);
+            let Svd { mut left, values, mut right } = Svd::exact(input.data(0.0), None, components, &context.aside())?;
             if self == Self::OrthonormalBases { &mut right } else { &mut left }.scale(values * input.scale);
             Ok(Factorisation::new(
                 &padded(Factors { bases: left.cast(), activations: right.cast() }, components),
@@ -74,7 +74,8 @@ impl Nica {
         self.check().and(check_components(components))?;
         context.install(|| {
             let input = Input::new(matrix, "the matrix", Entries::Finite)?;
-            let (factors, cost) = self.rotated(Svd::rough(input.data(0.0), components));
+            let stage = &context.aside();
+            let (factors, cost) = self.rotated(Svd::rough(input.data(0.0), components, stage)?, stage)?;
             Ok(Factorisation::new(&padded(factors, components), input.scale, cost.into_iter().enumerate().collect()))
         })
     }

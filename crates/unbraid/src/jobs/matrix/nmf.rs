@@ -94,7 +94,7 @@ impl Nmf {
             let data = input.data(1e-18f64.powf(1.0 / (2.0 - beta).max(2.0)));
 
             let order = given.order(self.components)?;
-            let start = given.start(self, data, input.scale)?.select(&order);
+            let start = given.start(self, data, input.scale, context)?.select(&order);
             let fixed = order.iter().filter(|k| given.fixed.contains(k)).count();
             let (factors, mut cost) = self.iterate(data, start, fixed, context)?;
             cost.iter_mut().for_each(|(_, cost)| *cost *= input.scale.powf(beta));
@@ -197,9 +197,9 @@ impl<T: Real> Given<'_, T> {
     }
 
     /// Normalised factors of the matrix divided by `scale`.
-    fn start(&self, nmf: &Nmf, data: Data<T>, scale: f64) -> Result<Factors<T>> {
+    fn start(&self, nmf: &Nmf, data: Data<T>, scale: f64, context: &Context) -> Result<Factors<T>> {
         let (rank, random) = (nmf.components, &mut Random::new(nmf.seed));
-        let Some(given) = self.bases else { return Ok(nmf.init.factors(data, rank, nmf.loss, random)) };
+        let Some(given) = self.bases else { return nmf.init.factors(data, rank, nmf.loss, random, &context.aside()) };
         Input::new(given, "the given bases", Entries::Nonnegative)?;
         Error::check_equal("rows in the given bases", data.rows, given.nrows())?;
         let (sums, floor) = (column_sums(given), f64::from(FLOOR));

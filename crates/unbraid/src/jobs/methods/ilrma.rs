@@ -46,7 +46,7 @@ pub enum Law {
 /// use unbraid::{Context, Given, Ilrma, Stft, WindowShape, ndarray::Array2};
 ///
 /// # let audio = Array2::from_shape_fn((2, 16_000), |(m, n)| ((n * n * (m + 2) % 1009) as f32 / 1009.0) - 0.5);
-/// let spectrogram = Stft::new(1024, 256, WindowShape::Hann)?.forward(audio.view())?;
+/// let spectrogram = Stft::new(1024, 256, WindowShape::Hann)?.forward(audio.view(), &Context::default())?;
 /// let mut ilrma = Ilrma::default();
 /// ilrma.iterations = 20;
 /// let fit = ilrma.fit(spectrogram.view(), &Given::default(), &Context::default())?;

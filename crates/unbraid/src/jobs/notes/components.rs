@@ -31,7 +31,7 @@ pub(super) fn envelopes(
         };
         (rows.t().to_owned(), activations, pitches.clone())
     } else {
-        let count = options.components.unwrap_or_else(|| enough(Data::new(v).normalised(0.0)));
+        let count = options.components.map_or_else(|| enough(Data::new(v).normalised(0.0), context), Ok)?;
         let found = match options.method {
             NoteMethod::Pca => Pca::OrthonormalBases.fit(v, count, context)?,
             NoteMethod::Ica(rule) => Ica { rule, ..Ica::default() }.fit(v, count, context)?,
@@ -67,12 +67,13 @@ pub(super) fn envelopes(
 }
 
 /// The fewest principal components that hold nearly all the energy.
-fn enough(data: Data) -> usize {
-    let (values, mut left) = (Svd::rough(data, MOST_FOR_JADE).values, EXPLAINED * data.mean_of(|v| v * v));
+fn enough(data: Data, context: &Context) -> Result<usize> {
+    let (values, mut left) =
+        (Svd::rough(data, MOST_FOR_JADE, &context.aside())?.values, EXPLAINED * data.mean_of(|v| v * v));
     let needed = |value: &&f64| {
         let needed = left > 0.0;
         left -= *value * *value / (data.rows * data.columns) as f64;
         needed
     };
-    values.iter().take_while(needed).count().max(1)
+    Ok(values.iter().take_while(needed).count().max(1))
 }

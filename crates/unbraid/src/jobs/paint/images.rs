@@ -109,7 +109,7 @@ fn guided(audio: &Audio, recipe: &Recipe, context: &Context) -> Result<Vec<Vec<V
         };
         fit = Ilrma { iterations: RESUMED, ..Ilrma::default() }.fit(x.view(), &given, context)?;
     }
-    (1..recipe.sources).map(|source| image(&fit, source, &stft, audio.len(), excerpt.level)).collect()
+    (1..recipe.sources).map(|source| image(&fit, source, &stft, audio.len(), excerpt.level, context)).collect()
 }
 
 fn inside(time: &Range<f64>, margin: f64) -> Range<f64> {
@@ -118,9 +118,9 @@ fn inside(time: &Range<f64>, margin: f64) -> Range<f64> {
 }
 
 /// Source n at every microphone, as sound.
-fn image(fit: &Fit, n: usize, stft: &Stft, length: usize, level: f64) -> Result<Vec<Vec<f32>>> {
+fn image(fit: &Fit, n: usize, stft: &Stft, length: usize, level: f64, context: &Context) -> Result<Vec<Vec<f32>>> {
     let gains = fit.mixing.as_ref().expect("ILRMA has one").slice(s![.., .., n]).reversed_axes();
     let image = &gains.insert_axis(Axis(2)) * &fit.sources.slice(s![n..=n, .., ..]);
-    let samples = stft.inverse(image.view(), length)?;
+    let samples = stft.inverse(image.view(), length, context)?;
     Ok(samples.rows().into_iter().map(|row| row.iter().map(|&x| (f64::from(x) * level) as f32).collect()).collect())
 }
