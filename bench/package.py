@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 import unbraid
 from common import ROOT, heading, least_seconds, report_of, row, run_sections, seconds, synthetic
+from numpy.typing import NDArray
 
 
-def calls(audio: unbraid.Sources, rate: int) -> dict[str, Callable[[], object]]:
+def calls(audio: NDArray[np.float32], rate: int) -> dict[str, Callable[[], object]]:
     """The same as in the example `calls` of unbraid-io."""
     x, known = unbraid.stft(audio, 1024), unbraid.learn(audio, rate)
     return {
@@ -30,10 +31,10 @@ def calls(audio: unbraid.Sources, rate: int) -> dict[str, Callable[[], object]]:
     }
 
 
-def close_pair(duration: float, rate: int) -> unbraid.Sources:
+def close_pair(duration: float, rate: int) -> NDArray[np.float32]:
     """Two microphones, each near one source, which every job accepts."""
     truth = synthetic(2, duration, rate)[1]
-    return (np.array([[1, 0.2], [0.2, 1]]) @ truth / abs(truth).max()).astype(np.float32).view(unbraid.Sources)
+    return np.asarray(np.array([[1, 0.2], [0.2, 1]]) @ truth / abs(truth).max(), np.float32)
 
 
 def overhead() -> None:

@@ -61,7 +61,7 @@ def methods() -> None:
         rows[f"ILRMA, {bases} bases"] = own, partial(of_torchiva, "ip", bases)
     fdica = partial(unbraid.fdica, update="ip", solver="direction")
     rows["FDICA, beside ssspy"] = fdica, ssspy(AuxLaplaceFDICA, permutation_alignment=False)
-    spectrograms = [unbraid.stft(synthetic(*shape)[0], size) for *shape, size in SHAPES]
+    spectrograms = [unbraid.stft(synthetic(*shape[:3])[0], shape[3]) for shape in SHAPES]
     spectrograms = [x / x.std() for x in spectrograms]
     heading("Beside torchiva", *(f"{mics} mics, {time} s, {rate / 1000:g} kHz" for mics, time, rate, _ in SHAPES))
     for name, (method, peer) in rows.items():
@@ -112,13 +112,13 @@ def starts() -> None:
 
 def transforms() -> None:
     heading("Beside torch or SciPy", "STFT", "Inverse")
-    for *shape, size in SHAPES:
-        audio, window = synthetic(*shape)[0].astype(np.float32), torch.hann_window(size)
+    for mics, time, rate, size in SHAPES:
+        audio, window = synthetic(mics, time, rate)[0].astype(np.float32), torch.hann_window(size)
         x, hop = unbraid.stft(audio, size), {"nperseg": size, "noverlap": size * 3 // 4}
         of_torch = partial(torch.stft, torch.from_numpy(audio), size, window=window, return_complex=True)
         forward = beside(partial(unbraid.stft, audio, size), of_torch, partial(signal.stft, audio, **hop))
         inverses = partial(torch.istft, of_torch(), size, window=window), partial(signal.istft, x, **hop)
-        row(f"{shape[0]} channels, {shape[1]} s, window {size}", forward, beside(partial(unbraid.istft, x), *inverses))
+        row(f"{mics} channels, {time} s, window {size}", forward, beside(partial(unbraid.istft, x), *inverses))
 
 
 def files() -> None:

@@ -22,7 +22,7 @@ from scipy.signal import istft, stft
 from ssspy.bss.ilrma import GaussILRMA
 from ssspy.bss.iva import AuxLaplaceIVA
 
-Spectrogram = NDArray[np.complex128]
+Spectrogram = NDArray[np.complexfloating[Any, Any]]
 ITERATIONS = 100
 WINDOW_MS = 256
 

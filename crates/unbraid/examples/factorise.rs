@@ -7,7 +7,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use unbraid::Context;
-use unbraid::matrix::{Given, Init, Loss, Nica, NicaRule, Nmf, Rectify};
+use unbraid::matrix::{Given, Init, Loss, Nica, NicaRule, Nmf};
 use unbraid::ndarray::Array2;
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -25,23 +25,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     if let Some(step) = settings.get("step") {
         nica.rule = NicaRule::Gradient { step: step.parse()? };
     }
-    let mut rectified = |rectify| {
-        nica.rectify = rectify;
-        Init::Nica(nica)
-    };
     let mut nmf = Nmf::new(number("components", 30.0)? as usize);
-    nmf.init = match *settings.get("init").unwrap_or(&"nica3") {
-        "random" => Init::Random,
-        "pca" => Init::PcaAbs,
-        "nndsvd" => Init::Nndsvd,
-        "nndsvda" => Init::NndsvdMean,
-        "nndsvdar" => Init::NndsvdRandom,
-        "kmeans" => Init::KMeans,
-        "nica1" => rectified(Rectify::Both),
-        "nica2" => rectified(Rectify::Bases),
-        "nica3" => rectified(Rectify::Activations),
-        other => return Err(format!("there is no start called {other}").into()),
-    };
+    let start = settings.get("init").unwrap_or(&"nica");
+    nmf.init = Init::NAMES.iter().find(|(name, _)| name == start).ok_or(format!("there is no start called {start}"))?.1;
+    if let Init::Nica(own) = &mut nmf.init {
+        (own.rule, own.iterations) = (nica.rule, nica.iterations);
+    }
     nmf.loss = Loss::Beta(number("beta", 1.0)?);
     nmf.iterations = number("iterations", 200.0)? as usize;
     nmf.cost_every = number("cost_every", 10.0)? as usize;

@@ -183,14 +183,17 @@ impl<T: Real> Factor<T> {
         let parts =
             (0..runs).into_par_iter().step_by(chunk).with_min_len(TASK.div_ceil(chunk * self.rank * other.rank + 1));
         let parts: Vec<_> = parts.map(|first| self.cross_runs(other, first..runs.min(first + chunk))).collect();
-        let mut cross = Array2::zeros((self.rank, other.rank));
-        for part in parts {
-            for (k, mut row) in cross.rows_mut().into_iter().enumerate() {
-                let sums = &part[k / T::LANES * other.rank..];
-                row.iter_mut().zip(sums).for_each(|(total, [sum, _])| *total += sum[k % T::LANES].into());
+        let mut turned = vec![0.0; other.rank * self.rank];
+        vectorised!(_simd => {
+            for part in &parts {
+                for (l, row) in turned.chunks_exact_mut(self.rank.max(1)).enumerate() {
+                    for (totals, [sums, _]) in row.chunks_mut(T::LANES).zip(part[l..].iter().step_by(other.rank)) {
+                        totals.iter_mut().zip(&sums[..]).for_each(|(total, &sum)| *total += sum.into());
+                    }
+                }
             }
-        }
-        cross
+        });
+        Array2::from_shape_vec((other.rank, self.rank), turned).expect("sized to fit").reversed_axes()
     }
 
     fn cross_runs(&self, other: &Self, runs: Range<usize>) -> Vec<[Lanes<T>; 2]> {

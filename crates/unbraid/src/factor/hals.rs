@@ -73,7 +73,7 @@ fn update<T: Real>(
     let (rank, gram) = (found.rank, other.cross(other));
     // A component that has died has next to no curvature, and would come back at a scale that overflows.
     let least = T::of(1e-20 * gram.diag().fold(1e-10, |most: f64, &entry| most.max(entry)));
-    let gram: Vec<T> = gram.iter().map(|&entry| T::of(entry)).collect();
+    let gram: Vec<T> = gram.as_slice_memory_order().expect("it is contiguous").iter().map(|&g| T::of(g)).collect();
     // A sweep costs K / T of the product that it uses.
     let sweeps = if reach > 0.0 && rank > 1 { (1 + data.columns / (10 * rank)).min(3) } else { 1 };
     let (thin, runs) = (data.times_thin(other), BLOCK * data.blocks_in_a_task(rank));
