@@ -15,12 +15,15 @@ use crate::options::optional_count;
 /// The time from one look at the signals and the progress to the next.
 const POLL: Duration = Duration::from_millis(40);
 
-/// Pools that no call is using, with the process that made each and its size.
+/// Pools that no call is using.
 ///
 /// Each call has a pool to itself, so a callback can call the engine again. A forked child has none of its parent's
 /// threads, so it leaves those pools alone, and rayon's global one is never used. The lock is only taken with the GIL,
 /// so no fork finds it held.
-static IDLE: Mutex<Vec<((u32, Option<usize>), Context)>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<(PoolKey, Context)>> = Mutex::new(Vec::new());
+
+/// The process that made a pool, and the size that was asked for.
+type PoolKey = (u32, Option<usize>);
 
 /// The arguments `threads` and `progress`.
 #[derive(FromPyObject, Default)]
@@ -99,7 +102,7 @@ impl Call {
     }
 }
 
-fn take_pool(key: (u32, Option<usize>)) -> anyhow::Result<Context> {
+fn take_pool(key: PoolKey) -> anyhow::Result<Context> {
     let mut idle = IDLE.lock().expect("no holder panics");
     if let Some(place) = idle.iter().position(|(own, _)| *own == key) {
         return Ok(idle.swap_remove(place).1);

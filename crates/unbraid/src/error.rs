@@ -98,7 +98,7 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn check_range(setting: &'static str, actual: f64, least: f64, most: f64) -> Result<()> {
-        if (least..=most).contains(&actual) { Ok(()) } else { Err(Self::OutOfRange { setting, actual, least, most }) }
+        (least..=most).contains(&actual).ok_or(Self::OutOfRange { setting, actual, least, most })
     }
 
     pub(crate) fn check_shape(what: &'static str, expected: &[usize], actual: &[usize]) -> Result<()> {
@@ -110,7 +110,7 @@ impl Error {
     }
 
     pub(crate) fn check_equal(what: &'static str, expected: usize, actual: usize) -> Result<()> {
-        if expected == actual { Ok(()) } else { Err(Self::Mismatch { what, expected, actual }) }
+        (expected == actual).ok_or(Self::Mismatch { what, expected, actual })
     }
 }
 

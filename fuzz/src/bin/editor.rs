@@ -3,6 +3,7 @@
 //! An input is a list of `[path, fields]`, of which the fields become the query or the body.
 #![no_main]
 
+use std::assert_matches;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::LazyLock;
@@ -41,7 +42,7 @@ fn ask(path: &str, fields: &Value) {
     let _ =
         stream.write_all(format!("{start}\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes());
     let _ = stream.read_to_end(&mut answer);
-    assert!(matches!(answer.get(9), Some(b'2' | b'4')), "{}", String::from_utf8_lossy(&answer));
+    assert_matches!(answer.get(9), Some(b'2' | b'4'), "{}", String::from_utf8_lossy(&answer));
 }
 
 libfuzzer_sys::fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {

@@ -1,5 +1,7 @@
 //! `unbraid debleed`
 
+use std::assert_matches;
+
 use unbraid::ndarray::{array, s};
 use unbraid::{Audio, Input};
 
@@ -22,11 +24,11 @@ fn tracks_keep_their_names_and_timelines_and_lose_their_bleed() {
     let run = desk.run("debleed both.wav --plot");
     assert!(run.status == 0 && run.out.contains("bleed was 1"), "{}{}", run.out, run.err);
     assert_eq!(desk.names("separated/both"), ["spectrograms.png", "track-1.wav", "track-2.wav"]);
-    assert!(matches!(miss("separated/both/track-2.wav", 1, 0), (160_000, ..0.01)));
+    assert_matches!(miss("separated/both/track-2.wav", 1, 0), (160_000, ..0.01));
 
     let report = desk.json("debleed ana.wav ben.take2.wav --format flac");
     assert!(report["notes"][0].as_str().unwrap().starts_with("ben.take2.wav starts 0.500 s later"), "{report}");
-    assert!(matches!(miss("separated/ana/ben.take2.flac", 1, 8000), (142_000, ..0.01)));
+    assert_matches!(miss("separated/ana/ben.take2.flac", 1, 8000), (142_000, ..0.01));
 
     for (name, mic) in [("left.wav", 0), ("right.wav", 1)] {
         desk.save(name, &Audio::new(mics.samples().select(unbraid::ndarray::Axis(0), &[mic, mic]), 16_000).unwrap());

@@ -154,7 +154,7 @@ fn describe(container: &str, decoder: &Decoder, parameters: &AudioCodecParameter
     };
     let is_plain = coding == container || coding.starts_with("PCM");
     let depth = parameters.bits_per_sample.filter(|_| is_plain).map(|bits| format!("{bits}-bit"));
-    [Some(container), Some(coding).filter(|_| !is_plain), depth].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    [Some(container), (!is_plain).then_some(coding), depth].into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 enum Decoder {

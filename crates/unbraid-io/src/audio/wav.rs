@@ -37,7 +37,7 @@ pub(super) fn open(file: &mut File, span: Span) -> Result<Option<AudioFile>, Pro
     let frame = (header.channels() * format.bytes_per_sample()) as u64;
     let present = file.metadata()?.len().saturating_sub(header.data_offset) / frame;
     let unfinished = header.data_length == 0 && header.chunks_after.is_empty();
-    let declared = Some(header.data_length / frame).filter(|_| !unfinished && !header.length_is_unknown());
+    let declared = (!unfinished && !header.length_is_unknown()).then_some(header.data_length / frame);
     let (length, rate) = (present.min(declared.unwrap_or(present)), header.sample_rate() as u32);
     let wanted = span.samples(rate);
     if wanted.start >= length && length > 0 {

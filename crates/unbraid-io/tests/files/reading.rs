@@ -1,5 +1,6 @@
 //! Reading real files. `../data/make.sh` made them.
 
+use std::assert_matches;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -76,7 +77,7 @@ fn every_format_gives_the_same_samples_at_the_same_time() {
         let span = Span { start: 300.0 / f64::from(rate), duration: Some(700.0 / f64::from(rate)) };
         assert_eq!(open(&path, span).unwrap().read_all().unwrap(), whole.read(300..1000).unwrap(), "{name}");
         let late = open(&path, Span { start: 1.0, duration: None }).err().unwrap().problem;
-        assert!(matches!(late, Problem::PastTheEnd(seconds) if seconds == whole.seconds()), "{name}");
+        assert_matches!(late, Problem::PastTheEnd(seconds) if seconds == whole.seconds(), "{name}");
     }
 }
 
@@ -101,7 +102,7 @@ fn a_damaged_block_is_an_error_and_not_a_shift_in_time() {
         let mut damaged = bytes.clone();
         damaged[place] ^= 0x10;
         fs::write(&path, damaged).unwrap();
-        assert!(matches!(read(&path).unwrap_err().problem, Problem::Damaged(_)), "{place}");
+        assert_matches!(read(&path).unwrap_err().problem, Problem::Damaged(_), "{place}");
     }
 }
 
@@ -183,7 +184,7 @@ fn what_cannot_be_read_is_named_with_the_way_to_convert_it() {
         assert!(message.contains(cause) && message.contains("ffmpeg -i"), "{message}");
     }
     let (folder, path) = copy("i16.wav");
-    assert!(matches!(read(folder.path()).unwrap_err().problem, Problem::NotAFile));
+    assert_matches!(read(folder.path()).unwrap_err().problem, Problem::NotAFile);
     fs::write(&path, "").unwrap();
     assert!(read(&path).unwrap_err().to_string().ends_with("OGG: the audio is empty: it has no samples"));
 }

@@ -1,5 +1,6 @@
 //! Writing files.
 
+use std::assert_matches;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -45,15 +46,15 @@ fn nothing_is_replaced_unasked_and_an_input_never() {
     let mut late = Outputs::new(folder, false, &[]).unwrap();
     late.add_bytes("a.wav", b"late").unwrap();
     fs::write(&path, "first").unwrap();
-    assert!(matches!(late.finish().unwrap_err().problem, Problem::Exists));
+    assert_matches!(late.finish().unwrap_err().problem, Problem::Exists);
 
     let problem = |overwrite, inputs: &[PathBuf], name| {
         Outputs::new(folder, overwrite, inputs).unwrap().check(name).unwrap_err().problem
     };
-    assert!(matches!(problem(false, &[], "a.wav"), Problem::Exists));
-    assert!(matches!(problem(true, &[folder.join("./a.wav")], "a.wav"), Problem::IsInput));
+    assert_matches!(problem(false, &[], "a.wav"), Problem::Exists);
+    assert_matches!(problem(true, &[folder.join("./a.wav")], "a.wav"), Problem::IsInput);
     for name in ["../a.wav", "/a.wav", "..", ""] {
-        assert!(matches!(problem(true, &[], name), Problem::NotAName), "{name}");
+        assert_matches!(problem(true, &[], name), Problem::NotAName, "{name}");
     }
     assert_eq!((fs::read(&path).unwrap(), names(folder)), (b"first".to_vec(), vec!["a.wav".into()]));
 

@@ -48,7 +48,7 @@ impl Correlations {
                 for (input, rows) in inputs.iter().zip(block.axis_chunks_iter_mut(Axis(0), channels)) {
                     input.fill_padded(start as i64, rows)?;
                 }
-                let rows = block.as_slice().expect("standard layout").chunks_exact(SIZE);
+                let rows = block.as_slice().expect("standard layout").as_chunks::<SIZE>().0.iter();
                 for ((samples, y), sum) in rows.clone().zip(ys.chunks_exact_mut(bins)).zip(&mut energies) {
                     *sum += energy(&samples[..BLOCK]);
                     transform(samples, y);

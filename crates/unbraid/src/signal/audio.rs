@@ -40,7 +40,7 @@ impl Audio {
     }
 
     pub(crate) fn check_rate(rate: u32) -> Result<()> {
-        if (Self::MIN_RATE..=Self::MAX_RATE).contains(&rate) { Ok(()) } else { Err(Error::Rate(rate)) }
+        (Self::MIN_RATE..=Self::MAX_RATE).contains(&rate).ok_or(Error::Rate(rate))
     }
 
     /// Takes one vector for each channel. They must be equally long.

@@ -27,17 +27,19 @@ impl Blocks {
     /// Adds a block's result to the whole. The weights of all blocks sum to 1 everywhere.
     pub fn add(&self, index: usize, result: impl IntoIterator<Item = f32>, whole: &mut [f32]) {
         let part = &mut whole[self.range(index)];
-        let (length, overlap) = (part.len(), self.overlap);
-        let fade = |step: usize| fade_in(step, overlap);
+        let length = part.len();
         for (step, (sum, value)) in part.iter_mut().zip(result).enumerate() {
-            *sum += match step {
-                _ if index > 0 && step < overlap => value * fade(step),
-                _ if index + 1 < self.count && step >= length - overlap => {
-                    value * (1.0 - fade(step + overlap - length))
-                }
-                _ => value,
-            };
+            *sum += value * cross_fade([index, self.count], [step, length], self.overlap);
         }
+    }
+}
+
+/// The weight of a step in one of `count` blocks. It fades towards each neighbour.
+pub(crate) fn cross_fade([index, count]: [usize; 2], [step, length]: [usize; 2], overlap: usize) -> f32 {
+    match step {
+        _ if index > 0 && step < overlap => fade_in(step, overlap),
+        _ if index + 1 < count && step + overlap >= length => 1.0 - fade_in(step + overlap - length, overlap),
+        _ => 1.0,
     }
 }
 

@@ -21,7 +21,7 @@ mod tiles;
 pub use audio::Audio;
 pub(crate) use audio::stacked;
 pub(crate) use bands::{Bands, respace};
-pub(crate) use blocks::{Blocks, fade_in};
+pub(crate) use blocks::{Blocks, cross_fade, fade_in};
 pub(crate) use declip::declip;
 pub(crate) use digest::digest;
 pub(crate) use excerpt::Excerpt;

@@ -79,13 +79,13 @@ impl Overview {
     /// A row shows the strongest bin within it, or the slope between two bins where it is narrower than one.
     pub fn pixels(&self, edges: &[f64]) -> Array2<f32> {
         let last = self.magnitudes.ncols() - 1;
-        let place = |edges: &[f64]| {
-            let [a, b] = [edges[0], edges[1]].map(|hertz| (hertz / self.spacing).max(0.0).min(last as f64));
+        let place = |edges: &[f64; 2]| {
+            let [a, b] = edges.map(|hertz| (hertz / self.spacing).max(0.0).min(last as f64));
             let (middle, first) = ((a + b) / 2.0, a.min(b).ceil() as usize);
             let below = (middle as usize).min(last - 1);
             (below, (middle - below as f64) as f32, first..(a.max(b) as usize + 1).max(first))
         };
-        let places: Vec<_> = edges.windows(2).map(place).collect();
+        let places: Vec<_> = edges.array_windows().map(place).collect();
         let mut pixels = Array2::zeros((self.magnitudes.nrows(), places.len()));
         let columns: Vec<_> = pixels.axis_iter_mut(Axis(0)).zip(self.magnitudes.rows()).collect();
         columns.into_par_iter().with_min_len(64).for_each(|(pixels, spectrum)| {

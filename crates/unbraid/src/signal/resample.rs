@@ -83,7 +83,7 @@ impl Resampler {
                 let (whole, phase, between) = (place as usize / PHASES, place as usize % PHASES, place.fract() as f32);
                 let (samples, kernels) = (&source[whole + 1..][..self.taps], &self.kernels[phase * runs..][..2 * runs]);
                 let mut sum = Vector::splat(simd, 0.0);
-                for (run, samples) in samples.chunks_exact(LANES).enumerate() {
+                for (run, samples) in samples.as_chunks::<LANES>().0.iter().enumerate() {
                     let (before, after) = (kernels[run].load(simd), kernels[runs + run].load(simd));
                     sum = (after - before).mul_add(between, before).mul_add(Vector::from_slice(simd, samples), sum);
                 }

@@ -8,9 +8,8 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
-use num_complex::Complex64;
 
-use super::full_rank::Field;
+use super::full_rank::{Field, widen};
 use super::{Band, Covariances, Outputs, Places, spare};
 use crate::signal::Tile;
 use crate::simd::{Cholesky, ComplexLanes, LANES, Lanes, Matrix, Vector, exp, ln, power, size, vectorised};
@@ -126,10 +125,8 @@ impl Angular {
     /// Each source at a microphone, by the multichannel Wiener filter with the variances `γ q`.
     pub fn filter(&self, mic: &[f32]) -> Tile {
         let m = self.band.channels();
-        let entry = |n: usize, i: usize, j: usize, lane: usize| {
-            let value = self.shapes[(n * m + i) * m + j].get(lane % LANES);
-            Complex64::new(value.re.into(), value.im.into())
-        };
+        let entry =
+            |n: usize, i: usize, j: usize, lane: usize| widen(self.shapes[(n * m + i) * m + j].get(lane % LANES));
         let mut scales = self.shares.clone();
         vectorised!(simd => {
             for (scale, q) in scales.iter_mut().zip(&self.distances) {

@@ -1,5 +1,6 @@
 //! Close microphones, and separate recorders.
 
+use std::assert_matches;
 use std::f64::consts::PI;
 
 use unbraid::ndarray::{Array2, ArrayView1, Axis, array, s};
@@ -108,7 +109,7 @@ fn a_mix_down_a_dead_track_and_a_stereo_source_harm_no_track() {
         );
     }
     assert_eq!(debleed(&[Scene::compact(2, 2, 5.0, RATE).mix]).unwrap_err(), Error::NoCloseMics);
-    assert!(matches!(debleed(&[scene.mix.read(0..100).unwrap()]), Err(Error::TooShort { .. })));
+    assert_matches!(debleed(&[scene.mix.read(0..100).unwrap()]), Err(Error::TooShort { .. }));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Learning and extraction, on synthetic instruments.
 
+use std::assert_matches;
 use std::sync::Arc;
 
 use unbraid::ndarray::{Array2, Axis, array, concatenate};
@@ -190,8 +191,8 @@ fn what_cannot_work_is_refused_by_cause() {
     assert_eq!(error(&sound, &[known.clone(), published], &options), Error::UnlikeWindows(128.0, 93.0));
     let high =
         Dictionary::new(Array2::from_shape_fn((3073, 1), |(bin, _)| f32::from(bin > 2000)).view(), 48_000, 128.0, 1.0);
-    assert!(matches!(error(&sound, &[high.unwrap()], &options), Error::AboveRange { .. }));
-    assert!(matches!(Dictionary::new((-&known.bases()).view(), RATE, 128.0, 1.0), Err(Error::Entry { .. })));
+    assert_matches!(error(&sound, &[high.unwrap()], &options), Error::AboveRange { .. });
+    assert_matches!(Dictionary::new((-&known.bases()).view(), RATE, 128.0, 1.0), Err(Error::Entry { .. }));
     assert!(Dictionary::new(known.bases().t(), RATE, 128.0, 1.0).unwrap_err().to_string().contains("number of bins"));
     let cancelled = Context::default().with_cancel(Arc::new(true.into()));
     assert_eq!(

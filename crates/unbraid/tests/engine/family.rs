@@ -44,7 +44,7 @@ fn no_method_gives_a_nan_or_a_rising_cost_on_degenerate_input() {
                     Method::Ilrma(Ilrma { consistent: true, .. }, _)
                         | Method::EmMnmf(EmMnmf { annealing: true, .. }, _)
                 );
-                let rise = fit.cost.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
+                let rise = fit.cost.array_windows().map(|[before, after]| after - before).fold(0.0, f64::max);
                 assert!(may_rise || rise < 2e-5 * x.len() as f64, "{case}: a rise of {rise} in {:?}", fit.cost);
                 assert!(input != "a room" || may_rise || fit.cost.last() < fit.cost.first(), "{case}: {:?}", fit.cost);
 

@@ -61,7 +61,7 @@ fn nonnegative_ica_recovers_sparse_activations() {
         (nica.rule, nica.iterations) = (rule, iterations);
         let found = nica.fit(v.view(), 5, &Context::default()).unwrap();
         assert!(worst_match(&found.activations, &truth) > 0.998, "{rule:?}");
-        assert!(found.cost.windows(2).all(|pair| pair[1].1 <= pair[0].1 + 1e-12), "{rule:?}");
+        assert!(found.cost.array_windows().all(|[before, after]| after.1 <= before.1 + 1e-12), "{rule:?}");
         // The product survives only if the rotation is orthogonal.
         assert!(distance(&model(&found), &v) < 1e-8, "{rule:?}");
     }

@@ -1,5 +1,6 @@
 //! Recordings of many blocks through `separate`: sources that pause, enter and move.
 
+use std::assert_matches;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use unbraid::ndarray::{Array2, ArrayViewMut2, Axis, s};
@@ -111,7 +112,7 @@ fn a_move_is_found_and_followed_on_any_number_of_threads() {
         .unwrap()
     };
     let found = on(1);
-    assert!(matches!(found.report.moves[..], [at] if (at - 13.0).abs() < 0.5), "{:?}", found.report);
+    assert_matches!(found.report.moves[..], [at] if (at - 13.0).abs() < 0.5, "{:?}", found.report);
     let error = worst_error(&found, &truth.slice(s![..2, ..]).to_owned());
     assert!(error < -14.0, "{error}");
     assert!(found.sources == on(3).sources);

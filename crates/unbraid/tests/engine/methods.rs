@@ -96,7 +96,7 @@ fn the_cost_never_rises_and_the_sources_add_up_even_on_degenerate_input() {
             {
                 let fit = fit(&x, model, update, 30);
                 let case = format!("{name} on {input} with {channels} channels");
-                let rise = fit.cost.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MIN, f64::max);
+                let rise = fit.cost.array_windows().map(|[before, after]| after - before).fold(f64::MIN, f64::max);
                 assert!(fit.cost.iter().all(|cost| cost.is_finite()), "{case}: {:?}", fit.cost);
                 assert!(rise < 1e-5 * x.len() as f64, "{case}: the cost rose by {rise} in {:?}", fit.cost);
                 assert!(input != "a room" || fit.cost[29] < fit.cost[0], "{case}");

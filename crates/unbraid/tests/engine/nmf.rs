@@ -144,7 +144,10 @@ fn the_cost_never_rises_without_extrapolation_and_falls_sooner_with_it() {
         let mut nmf = plain(8, loss, 40);
         (nmf.hals, nmf.init) = (hals, Init::Random);
         let cost = fit(&nmf, v.view()).cost;
-        assert!(cost.len() == 41 && cost.windows(2).all(|pair| pair[1].1 <= pair[0].1 * (1.0 + 1e-9)), "{loss:?}");
+        assert!(
+            cost.len() == 41 && cost.array_windows().all(|[before, after]| after.1 <= before.1 * (1.0 + 1e-9)),
+            "{loss:?}"
+        );
         nmf.extrapolate = true;
         assert!(fit(&nmf, v.view()).cost[40].1 < cost[40].1, "{loss:?} {hals}");
     }
@@ -292,7 +295,7 @@ fn an_overshoot_is_never_the_result() {
         let mut nmf = Nmf::new(3);
         nmf.loss = loss;
         let fit = nmf.fit(v.view(), &Given::default(), &Context::default()).unwrap();
-        assert!(fit.cost.windows(2).all(|pair| pair[1].1 <= pair[0].1), "{seed}: {:?}", fit.cost);
+        assert!(fit.cost.array_windows().all(|[before, after]| after.1 <= before.1), "{seed}: {:?}", fit.cost);
         let error = (fit.bases.dot(&fit.activations) - &v).pow2().sum() / v.pow2().sum();
         assert!(error < 0.005, "{seed} {loss:?}: {error}");
     }

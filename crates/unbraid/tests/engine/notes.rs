@@ -1,5 +1,7 @@
 //! Finding notes, on synthetic instruments.
 
+use std::assert_matches;
+
 use unbraid::matrix::IcaRule;
 use unbraid::ndarray::{Array2, array};
 use unbraid::{Audio, Context, Error, Known, Note, NoteMethod, NoteOptions, Transcription};
@@ -112,7 +114,7 @@ fn every_method_finds_a_melody_blindly_and_from_known_notes() {
         for known in [Known::Scale(&scale), Known::Score(&truth[..7])] {
             match try_find(&tune, method, Some(known)) {
                 Ok(found) => assert_eq!(agreement(&found.notes, &truth), 1.0, "{method:?}"),
-                Err(error) => assert!(matches!((method, error), (NoteMethod::Ica(_), Error::Settings(_)))),
+                Err(error) => assert_matches!((method, error), (NoteMethod::Ica(_), Error::Settings(_))),
             }
         }
     }
@@ -164,7 +166,7 @@ fn awkward_recordings_give_notes_within_their_time_or_a_cause() {
                     let stems = unbraid::stems(&sound, &found.notes, &Context::default()).unwrap();
                     assert!(stems.iter().all(|stem| stem.audio.len() == sound.len()));
                 }
-                Err(error) => assert!(matches!(error, Error::TooManyComponents { .. }), "{error}"),
+                Err(error) => assert_matches!(error, Error::TooManyComponents { .. }, "{error}"),
             }
         }
     }

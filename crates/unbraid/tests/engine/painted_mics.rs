@@ -70,7 +70,7 @@ fn a_silence_swaps_no_band_in_which_nobody_sounds() {
     let mut dry = voices(2, 10.0, 8000);
     dry[0][16_000..32_000].fill(0.0);
     for _ in 0..3 {
-        dry[1] = dry[1].windows(2).map(|pair| pair[1] - pair[0]).chain([0.0]).collect();
+        dry[1] = dry[1].array_windows().map(|[before, after]| after - before).chain([0.0]).collect();
     }
     let scene = Scene::of(&dry, 2, 8000, 0.1);
     for source in 0..2 {

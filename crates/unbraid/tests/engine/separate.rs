@@ -1,5 +1,6 @@
 //! Whole recordings through `separate`.
 
+use std::assert_matches;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -232,7 +233,7 @@ fn a_recording_that_would_not_fit_in_memory_is_refused() {
     analysis.hop = 1.0 / 32.0;
     (options.method, options.mic) = (Method::Iva(Iva::default(), analysis), Mic::All);
     let mix = Audio::new(Noise(1).array((16, 2_000_000)), 16_000).unwrap();
-    assert!(matches!(separate(&mix, &options, &Context::default()), Err(Error::TooLong { seconds: 125.0, .. })));
+    assert_matches!(separate(&mix, &options, &Context::default()), Err(Error::TooLong { seconds: 125.0, .. }));
 }
 
 #[test]

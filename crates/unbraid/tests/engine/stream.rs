@@ -1,5 +1,7 @@
 //! Live separation.
 
+use std::assert_matches;
+
 use unbraid::ndarray::{Array2, ArrayView2, Axis, concatenate, s};
 use unbraid::{Error, Stream, StreamOptions};
 
@@ -82,7 +84,7 @@ fn odd_streams_stay_finite_and_bad_blocks_are_refused() {
         );
     }
     let mut stream = Stream::new(8000, 2, &StreamOptions::default()).unwrap();
-    assert!(matches!(stream.process(&mut [0.0; 3]), Err(Error::Mismatch { .. })));
-    assert!(matches!(stream.process(&mut [0.0, 1e30]), Err(Error::OutOfRange { .. })));
+    assert_matches!(stream.process(&mut [0.0; 3]), Err(Error::Mismatch { .. }));
+    assert_matches!(stream.process(&mut [0.0, 1e30]), Err(Error::OutOfRange { .. }));
     assert_eq!(stream.process(&mut [0.0, f32::NAN]), Err(Error::NotFinite { channel: 1, seconds: 0.0 }));
 }

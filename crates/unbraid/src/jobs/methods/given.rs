@@ -93,7 +93,7 @@ impl Given<'_> {
             band.apply(&factor);
             band.mixing().0.iter().all(|entry| (0..LANES).all(|lane| entry.get(lane).is_finite()))
         });
-        if regular { Ok(()) } else { Err(Error::Start("every demixing matrix must be finite and invertible")) }
+        regular.ok_or(Error::Start("every demixing matrix must be finite and invertible"))
     }
 
     /// The columns of the mixing matrices for each fresh band, at its level and in the order (source, microphone).

@@ -56,7 +56,7 @@ pub enum Start {
 impl Start {
     fn check(self, method: &'static str, offered: &[Self]) -> Result<()> {
         let names: Vec<String> = offered.iter().map(|start| format!("{start:?}").to_lowercase()).collect();
-        if offered.contains(&self) { Ok(()) } else { Err(Error::NoSuchStart { method, choices: names.join(" or ") }) }
+        offered.contains(&self).ok_or_else(|| Error::NoSuchStart { method, choices: names.join(" or ") })
     }
 }
 

@@ -12,7 +12,7 @@ use super::images::Images;
 use super::plan::Task;
 use super::spectra::{Layout, SLOT, Spectra};
 use super::{Grid, Layers, PaintMethod, Painting, auto, plan, published};
-use crate::signal::fade_in;
+use crate::signal::cross_fade;
 use crate::{Context, Result};
 
 /// A smaller share is none, so that what no mark concerns stays in the first source to the last bit.
@@ -181,11 +181,7 @@ impl<'a> Draft<'a> {
             let own = self.layout().frames_in(task.own.clone());
             let rows = frames.partition_point(|&t| t < own.start)..frames.partition_point(|&t| t < own.end);
             let Some(others) = (!rows.is_empty()).then(|| read(shares).others).flatten() else { continue };
-            let fade = |t: usize| match t {
-                _ if index > 0 && t < own.start + SLOT => fade_in(t - own.start, SLOT),
-                _ if index + 1 < self.blocks.len() && t + SLOT >= own.end => 1.0 - fade_in(t + SLOT - own.end, SLOT),
-                _ => 1.0,
-            };
+            let fade = |t: usize| cross_fade([index, self.blocks.len()], [t - own.start, own.len()], SLOT);
             for (&t, mut row) in frames[rows.clone()].iter().zip(sum.slice_mut(s![rows, ..]).rows_mut()) {
                 for (share, weight) in others.outer_iter().zip(&weights[1..]).filter(|(_, weight)| **weight != 0.0) {
                     row.scaled_add(weight * fade(t), &share.row(t - own.start));

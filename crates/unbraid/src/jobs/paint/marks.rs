@@ -217,7 +217,7 @@ impl Region {
 }
 
 fn require(holds: bool, field: &'static str, problem: &str) -> std::result::Result<(), Fault> {
-    if holds { Ok(()) } else { Err((field, problem.to_owned())) }
+    holds.ok_or_else(|| (field, problem.to_owned()))
 }
 
 fn rises(field: &'static str, range: &Range<f64>) -> std::result::Result<(), Fault> {

@@ -122,7 +122,7 @@ impl Field {
     }
 }
 
-fn widen(value: Complex32) -> Complex64 {
+pub(super) fn widen(value: Complex32) -> Complex64 {
     Complex64::new(value.re.into(), value.im.into())
 }
 
