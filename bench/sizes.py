@@ -48,7 +48,8 @@ def of_torchiva(update: str, bases: int | None, x: Any) -> float:
         with torch.inference_mode():
             rule(count, model=model)(torch.from_numpy(x))
 
-    return one_of(run, 2 if x.size > 1e6 else 10, 2)
+    x = np.ascontiguousarray(x)
+    return one_of(run, 2, 1) if x.size > 1e6 else one_of(run, 10, 2)
 
 
 def methods() -> None:

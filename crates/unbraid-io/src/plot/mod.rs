@@ -5,6 +5,7 @@ mod piano_roll;
 mod spectrograms;
 
 use std::error::Error;
+use std::sync::LazyLock;
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -74,7 +75,10 @@ fn paint(plots: &[(Array2<f32>, Area)]) -> Drawn {
 }
 
 fn colour(level: f32) -> RGBColor {
-    let (r, g, b) = colorous::MAGMA.eval_continuous(f64::from(1.0 + level / RANGE_DB).max(0.0)).into_tuple();
+    // The library works out a spline for each call.
+    static SHADES: LazyLock<[colorous::Color; 256]> =
+        LazyLock::new(|| std::array::from_fn(|shade| colorous::MAGMA.eval_rational(shade, 256)));
+    let (r, g, b) = SHADES[usize::from((255.5 + 255.0 * level / RANGE_DB) as u8)].into_tuple();
     RGBColor(r, g, b)
 }
 

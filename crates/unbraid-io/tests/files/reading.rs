@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{TempDir, tempdir};
 use unbraid::ndarray::{Array2, ArrayView2, Axis, s};
-use unbraid::{Audio, Context, Input, Shape};
-use unbraid_io::{AudioFile, Format, Outputs, Problem, Span, read};
+use unbraid::{Audio, Context, Input, Shape, Sink};
+use unbraid_io::{AudioFile, Format, Outputs, Problem, Span, Tracks, read};
 
 pub fn sweep(channels: usize) -> Audio {
     let sample = |(channel, n): (usize, usize)| {
@@ -126,8 +126,12 @@ fn surround_opus_has_the_channel_order_of_wav() {
 fn a_wav_may_have_64_channels_or_a_header_that_was_never_finished() {
     let folder = tempdir().unwrap();
     let mut outputs = Outputs::new(folder.path(), false, &[]).unwrap();
-    let [most, more] = [64, 65]
-        .map(|channels| outputs.add_audio(&format!("{channels}.wav"), &sweep(channels), Format::Float).unwrap());
+    let most = outputs.add_audio("64.wav", &sweep(64), Format::Float).unwrap();
+    assert!(outputs.add_audio("65.wav", &sweep(65), Format::Float).is_err());
+    let (more, mut tracks) = (folder.path().join("65.wav"), Tracks::new(&outputs, Format::Float, Vec::new()));
+    tracks.open(sweep(65).shape()).and_then(|()| tracks.write(0, sweep(65).samples())).unwrap();
+    let track = tracks.close().unwrap().remove(0);
+    outputs.add_tracks(vec![("65.wav".into(), track)], Format::Float, &Context::default()).unwrap();
     outputs.finish().unwrap();
     assert_eq!(read(&most).unwrap(), sweep(64));
     assert!(read(&more).unwrap_err().to_string().contains("channels is 65, but must be from 1 to 64"));

@@ -52,7 +52,14 @@ impl<T: Real> Factor<T> {
     }
 
     pub fn cast<U: Real>(&self) -> Factor<U> {
-        Factor::from_fn(self.len, self.rank, |row, k| U::of(self.get(row, k).into()))
+        let mut cast = Factor::<U>::zeros(self.len, self.rank);
+        cast.par_runs().enumerate().for_each(|(index, run)| {
+            let entry = |row: usize, k| if row < self.len { U::of(self.get(row, k).into()) } else { U::one() };
+            for (k, lanes) in run.iter_mut().enumerate() {
+                *lanes = Lanes::from_fn(|lane| entry(index * U::LANES + lane, k));
+            }
+        });
+        cast
     }
 
     /// The listed columns.

@@ -89,11 +89,13 @@ fn fast<T: Real>(
     for _ in 0..iterations {
         stage.advance()?;
         let mut phi = z.turned(w.view());
-        vectorised!(simd => {
-            for entry in &mut phi.lanes {
-                let s = entry.load(simd);
-                entry.store(if tanh { hyperbolic_tangent(s) } else { s * s });
-            }
+        phi.par_runs().for_each(|run| {
+            vectorised!(simd => {
+                for entry in run {
+                    let s = entry.load(simd);
+                    entry.store(if tanh { hyperbolic_tangent(s) } else { s * s });
+                }
+            });
         });
         // The mean of 2s is zero.
         let slopes = if tanh { 1.0 - Array1::from(phi.sums(|phi| phi * phi)) / frames } else { Array1::zeros(z.rank) };

@@ -7,6 +7,7 @@ use num_complex::Complex32;
 use rayon::prelude::*;
 
 use crate::simd::{ComplexLanes, LANES, Lanes, Matrix, Vector, size, transpose, vectorised};
+use crate::{Context, Result};
 
 /// All channels and frames of up to [`LANES`] bins. Lanes past the last bin hold zeros.
 #[derive(Clone)]
@@ -159,9 +160,15 @@ impl Tiles {
     }
 
     /// From shape `(channels, bins, frames)`.
-    pub fn from_array(array: ArrayView3<Complex32>) -> Self {
+    pub fn gather(array: ArrayView3<Complex32>, context: &Context) -> Result<Self> {
         let parts: Vec<_> = array.axis_chunks_iter(Axis(1), LANES).collect();
-        Self(parts.into_par_iter().map(|part| vectorised!(simd => gather(simd, part))).collect())
+        let tile = |part| context.check().map(|()| vectorised!(simd => gather(simd, part)));
+        parts.into_par_iter().map(tile).collect::<Result<_>>().map(Self)
+    }
+
+    #[cfg(test)]
+    pub fn from_array(array: ArrayView3<Complex32>) -> Self {
+        Self::gather(array, &Context::default()).unwrap()
     }
 
     /// To shape `(channels, bins, frames)`.

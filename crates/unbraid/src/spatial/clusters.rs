@@ -12,6 +12,7 @@ use super::Band;
 use crate::random::Random;
 use crate::signal::{Tile, Tiles};
 use crate::simd::{ComplexLanes, LANES, MAX_CHANNELS};
+use crate::{Context, Result};
 
 /// The centroids are fitted to at most so many points, evenly spread.
 const MOST_POINTS: usize = 16_384;
@@ -34,7 +35,14 @@ pub(crate) struct Clusters {
 
 impl Clusters {
     /// Clusters fresh bands. `κ = slope bin`, and the bins up to `lowest` are not trained on.
-    pub fn find(bands: &[Band], sources: usize, slope: f32, lowest: usize, random: &mut Random) -> Self {
+    pub fn find(
+        bands: &[Band],
+        sources: usize,
+        slope: f32,
+        lowest: usize,
+        random: &mut Random,
+        context: &Context,
+    ) -> Result<Self> {
         let (m, points) = (bands[0].channels(), training_points(bands, slope, lowest));
         let mut draw = || (random.uniform() * points.nrows() as f32) as usize % points.nrows();
         let starts: Vec<Vec<usize>> = (0..RUNS).map(|_| (0..sources).map(|_| draw()).collect()).collect();
@@ -43,10 +51,11 @@ impl Clusters {
         let (centroids, errors) = runs.into_iter().min_by(|a, b| last(&a.1).total_cmp(&last(&b.1))).expect("it ran");
         let centroids: Vec<&[Complex32]> =
             centroids.as_slice().expect("standard layout").chunks(2 * m).map(bytemuck::cast_slice).collect();
-        let of_band =
-            |(index, band): (usize, &Band)| assign(band, &centroids, |lane| slope * (index * LANES + lane) as f32);
-        let (owners, vectors) = bands.par_iter().enumerate().map(of_band).unzip();
-        Self { owners, vectors, errors }
+        let of_band = |(index, band): (usize, &Band)| {
+            context.check().map(|()| assign(band, &centroids, |lane| slope * (index * LANES + lane) as f32))
+        };
+        let (owners, vectors) = bands.par_iter().enumerate().map(of_band).collect::<Result<_>>()?;
+        Ok(Self { owners, vectors, errors })
     }
 
     /// Each source's points at a microphone.

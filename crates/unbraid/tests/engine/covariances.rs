@@ -97,13 +97,11 @@ fn every_fit_has_the_cost_and_the_wiener_filter_of_its_covariances() {
         let fit = with!(Ilrma::default(), partitioned = true, iterations = 3)
             .fit(x.view(), &Given::default(), &context)
             .unwrap();
-        assert_is_the_model(
-            "ILRMA",
-            &x,
-            &fit,
-            &from_columns(fit.mixing.as_ref().unwrap(), &Array2::eye(channels)),
-            false,
-        );
+        // The factors belong to the outputs before they are scaled to a microphone.
+        let gains =
+            (fit.demixing.as_ref().unwrap() / fit.unscaled_demixing.as_ref().unwrap()).slice_move(s![.., .., 0]);
+        let mixing = fit.mixing.as_ref().unwrap() * gains.insert_axis(Axis(1));
+        assert_is_the_model("ILRMA", &x, &fit, &from_columns(&mixing, &Array2::eye(channels)), false);
     }
 }
 

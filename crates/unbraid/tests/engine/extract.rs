@@ -8,6 +8,7 @@ use unbraid::{
     Audio, Context, Dictionary, Error, ExtractMethod, ExtractOptions, Extraction, LearnOptions, Penalty, Supervised,
 };
 
+use crate::catalogue::with;
 use crate::music::{BRIGHT, HOLLOW, SOFT, Timbre, audio, line, play, tune};
 use crate::scenes::{Noise, error_db};
 
@@ -85,8 +86,14 @@ fn notes_that_the_sample_lacks_are_extracted_too_however_it_was_clustered() {
 #[test]
 fn a_samples_rate_level_channels_pauses_and_clicks_do_not_matter() {
     let ([target, other], options) = (duet(6.0, 22_050), ExtractOptions::default());
+    // The clusters of these steady notes tie, so one seed's result varies by a decibel either way.
     let with = |sample: &Array2<f32>, rate| {
-        miss(&extract(&(&target + &other), 22_050, &[learn(sample, rate, &options)], &options), &target)
+        let of_seed = |seed| {
+            let learning = with!(options.learning(), seed = seed);
+            let known = unbraid::learn(&[audio(sample, rate)], &learning, &Context::default()).unwrap();
+            miss(&extract(&(&target + &other), 22_050, &[known], &options), &target)
+        };
+        (0..4).map(of_seed).sum::<f64>() / 4.0
     };
     let clean = scale(HOLLOW, 60, 22_050);
     let mut pause = Noise(1).array((1, 200_000)) * 1e-3;

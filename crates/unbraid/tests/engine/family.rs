@@ -50,7 +50,7 @@ fn no_method_gives_a_nan_or_a_rising_cost_on_degenerate_input() {
 
                 if !matches!(method, Method::EmMnmf(..)) && (!demixes(method) || sources == channels) {
                     let missing =
-                        (fit.sources.sum_axis(Axis(0)) - x.index_axis(Axis(0), 0)).mapv(|x| x.norm_sqr()).sum();
+                        (fit.sources.sum_axis(Axis(0)) - x.index_axis(Axis(0), fit.mic)).mapv(|x| x.norm_sqr()).sum();
                     assert!(missing <= 1e-5 * x.mapv(|x| x.norm_sqr()).sum(), "{case}: {missing} is missing");
                 }
             }

@@ -1,9 +1,12 @@
 //! Least squares, PCA, ICA and nonnegative ICA.
 
-use unbraid::matrix::{Ica, IcaRule, Nica, NicaRule, Pca, activations_for, bases_for};
+use std::sync::Arc;
+
+use unbraid::matrix::{Ica, IcaRule, Init, Nica, NicaRule, Nmf, Pca, activations_for, bases_for};
 use unbraid::ndarray::{Array1, Array2, Axis, array};
 use unbraid::{Audio, Context, Error, Method, Mic, SeparateOptions};
 
+use crate::catalogue::with;
 use crate::nmf::{Matrix, distance, model, sparse};
 use crate::scenes::{Noise, error_db, voice};
 
@@ -102,4 +105,14 @@ fn ica_separates_a_panned_mix_at_every_microphone() {
         let error = error_db(&source.samples().to_owned(), &image);
         assert!(error < -22.0, "{index}: {error}");
     }
+}
+
+#[test]
+fn every_start_and_decomposition_can_be_cancelled() {
+    let (v, context) = (Noise(1).array((30, 50)).abs(), &Context::default().with_cancel(Arc::new(true.into())));
+    for (name, init) in Init::NAMES.into_iter().filter(|(_, init)| *init != Init::Random) {
+        let nmf = with!(Nmf::new(4), init = init, iterations = 0);
+        assert_eq!(nmf.fit(v.view(), &Default::default(), context), Err(Error::Cancelled), "{name}");
+    }
+    assert_eq!(Pca::OrthonormalBases.fit(v.view(), 4, context), Err(Error::Cancelled));
 }

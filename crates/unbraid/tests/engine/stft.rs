@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use num_complex::Complex64;
-use unbraid::{Context, Stft, WindowShape};
+use unbraid::{Context, Error, Stft, WindowShape};
 
 use crate::scenes::Noise;
 
@@ -65,4 +65,15 @@ fn impossible_settings_and_shapes_are_errors() {
         "the length is 200, but must be from 1 to 128"
     );
     assert!(stft.inverse(spectrogram.slice(unbraid::ndarray::s![..0, .., ..]), 100, &Context::default()).is_err());
+}
+
+#[test]
+fn either_layout_gives_the_same_signal_and_a_nan_is_refused() {
+    let (stft, context) = (Stft::new(64, 16, WindowShape::Hann).unwrap(), &Context::default());
+    let mut samples = Noise(3).array((2, 9000));
+    let mut x = stft.forward(samples.view(), context).unwrap();
+    assert_eq!(stft.inverse(x.as_standard_layout().view(), 9000, context), stft.inverse(x.view(), 9000, context));
+    (samples[(1, 8999)], x[(1, 7, 300)].im) = (f32::NAN, f32::INFINITY);
+    assert_eq!(stft.forward(samples.view(), context), Err(Error::Samples));
+    assert_eq!(stft.inverse(x.view(), 9000, context), Err(Error::Spectrogram));
 }

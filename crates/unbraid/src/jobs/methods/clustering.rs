@@ -41,11 +41,18 @@ impl Clustering {
         super::fit(self, spectrogram, given, context)
     }
 
-    fn find(&self, bands: &[Band], work: &Work) -> Clusters {
+    fn find(&self, bands: &[Band], work: &Work) -> Result<Clusters> {
         let rate = f64::from(work.given.rate.unwrap_or(16_000));
         let hertz = rate / (2 * Band::all_bins(bands).max(2) - 2) as f64;
         let slope = self.spacing.map_or_else(|| measure_slope(bands), |d| (4.0 * hertz * d / SPEED_OF_SOUND) as f32);
-        Clusters::find(bands, work.sources, slope, (LOWEST_HZ / hertz) as usize, &mut Random::new(self.seed))
+        Clusters::find(
+            bands,
+            work.sources,
+            slope,
+            (LOWEST_HZ / hertz) as usize,
+            &mut Random::new(self.seed),
+            work.context,
+        )
     }
 }
 
@@ -57,9 +64,10 @@ pub(super) fn start(
     work: &Work,
     stage: &Stage,
 ) -> Result<Vec<Vec<ComplexLanes>>> {
-    let Clusters { owners, vectors, .. } = Clustering { spacing: None, seed }.find(bands, work);
-    let mut parts: Vec<Band> =
-        (bands, &owners, &vectors).into_par_iter().map(|(band, owners, a)| part(band, owners, a)).collect();
+    let Clusters { owners, vectors, .. } = Clustering { spacing: None, seed }.find(bands, work)?;
+    let parts = (bands, &owners, &vectors).into_par_iter();
+    let mut parts =
+        parts.map(|(band, owners, a)| stage.check().map(|()| part(band, owners, a))).collect::<Result<Vec<_>>>()?;
     let likelihood = Likelihood::Gaussian(ItakuraSaito { long_steps: false });
     let mut model = LowRank { likelihood, variances: variances.clone(), held: false };
     Demixer { bands: &mut parts, locals: bases, model: &mut model, stage }.learn(LEARNING)?;
@@ -102,7 +110,7 @@ impl Algorithm for Clustering {
         if self.spacing.is_some() && work.given.rate.is_none() {
             return Err(Error::Start("a spacing needs the sample rate"));
         }
-        let clusters = self.find(&bands, work);
+        let clusters = self.find(&bands, work)?;
         work.cost.extend(&clusters.errors);
         work.stage(1).advance()?;
         Ok(Solution::Clusters(bands, clusters))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array2, Array3, Array4, ArrayView3, ArrayViewMut2, Axis, s};
+use ndarray::{Array2, Array3, Array4, ArrayView3, ArrayViewMut3, Axis, s};
 use num_complex::Complex32;
 use rayon::prelude::*;
 
@@ -120,13 +120,17 @@ pub fn demix(
     let ((bins, sources, channels), frames) = (demixing.dim(), spectrogram.dim().2);
     Error::check_shape("the spectrogram", &[channels, bins, frames], spectrogram.shape())?;
     let mut outputs = zeroed((sources, bins, frames));
-    let of_bin = |(f, mut y): (usize, ArrayViewMut2<Complex32>)| {
-        for ((n, m), &w) in demixing.index_axis(Axis(0), f).indexed_iter() {
-            y.row_mut(n).scaled_add(w, &spectrogram.slice(s![m, f, ..]));
+    // So few frames stay in the cache from one bin to the next, whichever way the spectrogram is laid out.
+    const FRAMES: usize = 256;
+    let of_frames = |(mut y, x): (ArrayViewMut3<Complex32>, ArrayView3<Complex32>)| {
+        for ((f, n, m), &w) in demixing.indexed_iter() {
+            y.slice_mut(s![n, f, ..]).scaled_add(w, &x.slice(s![m, f, ..]));
         }
+        context.check()
     };
-    let rows: Vec<_> = outputs.axis_iter_mut(Axis(1)).enumerate().collect();
-    context.install(|| rows.into_par_iter().for_each(of_bin));
+    let parts = outputs.axis_chunks_iter_mut(Axis(2), FRAMES).zip(spectrogram.axis_chunks_iter(Axis(2), FRAMES));
+    let parts: Vec<_> = parts.collect();
+    context.install(|| parts.into_par_iter().try_for_each(of_frames))?;
     Ok(outputs)
 }
 

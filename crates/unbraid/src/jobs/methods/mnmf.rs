@@ -2,6 +2,7 @@
 
 use ndarray::ArrayView3;
 use num_complex::Complex32;
+use rayon::prelude::*;
 
 use super::{Algorithm, Fit, Given, Ilrma, Solution, Start, Value, Work, check_bases, clustering};
 use crate::jobs::check_iterations;
@@ -76,7 +77,8 @@ impl Algorithm for Mnmf {
             if sources > m {
                 return Err(Error::Settings("ILRMA cannot find more sources than channels; start from clustering"));
             }
-            let (mut demixed, given) = (bands.clone(), &Given::default());
+            let copies = bands.par_iter().map(|band| stage.check().map(|()| band.clone()));
+            let (mut demixed, given) = (copies.collect::<Result<Vec<_>>>()?, &Given::default());
             let mut inner = Work::new(given, sources, work.context);
             factors = inner.demix(&mut demixed, Spare::Background, |bands, work| ilrma.separate(bands, work, stage))?;
             directions = Some(demixed.iter().map(|band| columns(band, bands[0].gain())).collect());

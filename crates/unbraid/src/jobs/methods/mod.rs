@@ -92,7 +92,10 @@ pub(super) trait Algorithm: Sync {
     fn run(&self, mixture: Tiles, work: &mut Work) -> Result<Solution> {
         self.check_shape(mixture.channels(), work.sources)?;
         work.given.check_used(self.name(), self.takes())?;
-        self.solve(Band::start(mixture), work)
+        work.context.check()?;
+        let bands = Band::start(mixture);
+        work.context.check()?;
+        self.solve(bands, work)
     }
 }
 
@@ -108,7 +111,7 @@ pub(super) fn fit(
         return Err(Error::Empty);
     }
     let (channels, bins, frames) = spectrogram.dim();
-    if (channels > MAX_CHANNELS && bins.min(frames) <= MAX_CHANNELS) || (2..channels).contains(&frames) {
+    if channels > MAX_CHANNELS && bins.min(frames) <= MAX_CHANNELS {
         return Err(Error::Swapped { wanted: "(channels, bins, frames)", actual: spectrogram.shape().into() });
     }
     Error::check_range("the number of channels (the first axis)", channels as f64, 2.0, MAX_CHANNELS as f64)?;
@@ -121,7 +124,7 @@ pub(super) fn fit(
         mic => mic.or_else(|| (0..channels).find(is_live)).unwrap_or(0),
     };
     context.install(|| {
-        let mixture = Tiles::from_array(spectrogram);
+        let mixture = Tiles::gather(spectrogram, context)?;
         if !matches!(mixture.peak(), 0.0 | 1e-10..=1e12) {
             return Err(Error::Spectrogram);
         }
