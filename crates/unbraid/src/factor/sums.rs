@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::Divergence;
-use crate::simd::{LANES, Lanes, Real, Vector, in_groups, transpose};
+use crate::simd::{LANES, Lanes, Real, Vector, in_groups, roomy, transpose};
 
 /// Adds `[sum_t h_kt U_ft, sum_t h_kt L_ft]` to `sums[k]`.
 #[simd]
@@ -110,7 +110,7 @@ pub(crate) fn model<S: Simd, T: Real>(
     map: impl Fn(T::Vector<S>) -> T::Vector<S>,
 ) {
     for (out, activations) in out.chunks_mut(T::LANES).zip(activations.chunks_exact(bases.len())) {
-        in_groups!(S, out.len().min(T::LANES), |start, GROUP| {
+        in_groups!(S, out.len().min(T::LANES), wide, |start, GROUP| {
             let r = products::<S, T, GROUP>(simd, bases, activations, start);
             for i in 0..GROUP {
                 out[start + i].store(map(r[i]));
@@ -131,15 +131,21 @@ pub(super) fn square<S: Simd, T: Real, D: Divergence>(
     sums: &mut [[Lanes<T>; 2]],
 ) {
     let wanted = &other[other.len() - sums.len()..];
-    if D::UNIT_LOWER {
-        let mut upper = [Lanes::default(); LANES];
+    // Narrow registers hold the terms of too few rows to serve many components, so there the terms go through memory.
+    if D::UNIT_LOWER || (!roomy::<S>() && own.len() >= 4) {
+        let (mut upper, mut lower) = ([Lanes::default(); LANES], [Lanes::default(); LANES]);
         in_groups!(S, data.len().min(T::LANES), wide, |start, GROUP| {
             let r = products::<S, T, GROUP>(simd, own, other, start);
             for i in 0..GROUP {
-                upper[start + i].store(divergence.terms(data[start + i].load(simd), r[i])[0]);
+                let terms = divergence.terms(data[start + i].load(simd), r[i]);
+                upper[start + i].store(terms[0]);
+                lower[start + i].store(terms[1]);
             }
         });
-        return product(simd, &upper[..data.len()], wanted, sums);
+        if D::UNIT_LOWER {
+            return product(simd, &upper[..data.len()], wanted, sums);
+        }
+        return paired_product(simd, [&upper[..data.len()], &lower[..data.len()]], wanted, sums);
     }
     in_groups!(S, data.len().min(T::LANES), |start, GROUP| {
         let mut upper = products::<S, T, GROUP>(simd, own, other, start);
@@ -179,6 +185,22 @@ pub(super) fn product<S: Simd, T: Real>(simd: S, data: &[Lanes<T>], other: &[Lan
         add_products::<S, T, 1, GROUP>(simd, [data], &other[start..start + GROUP], &mut totals);
         for ([sum, _], total) in sums[start..start + GROUP].iter_mut().zip(totals[0]) {
             sum.store(sum.load(simd) + total);
+        }
+    });
+}
+
+/// Adds `sum_i terms[side][i] other[k][i]` to `sums[k][side]`.
+#[inline(always)]
+fn paired_product<S: Simd, T: Real>(simd: S, terms: [&[Lanes<T>]; 2], other: &[Lanes<T>], sums: &mut [[Lanes<T>; 2]]) {
+    in_groups!(S, sums.len(), few, |start, GROUP| {
+        let sums = &mut sums[start..start + GROUP];
+        let mut totals = [[sums[0][0].load(simd); GROUP]; 2];
+        for k in 0..GROUP {
+            (totals[0][k], totals[1][k]) = (sums[k][0].load(simd), sums[k][1].load(simd));
+        }
+        add_products::<S, T, 2, GROUP>(simd, terms, &other[start..start + GROUP], &mut totals);
+        for k in 0..GROUP {
+            sums[k] = [Lanes::of(totals[0][k]), Lanes::of(totals[1][k])];
         }
     });
 }

@@ -43,10 +43,17 @@ impl ComplexLanes {
     /// From up to [`LANES`] ordinary complex numbers. The other lanes are zero.
     #[inline(always)]
     pub fn pack<S: Simd>(simd: S, values: &[Complex32]) -> Self {
-        if values.len() < LANES {
-            return Self::from_fn(|lane| values.get(lane).copied().unwrap_or_default());
-        }
-        let (low, high) = bytemuck::cast_slice(&values[..LANES]).split_at(LANES);
+        // With a second way to the result, the compiler moves the lanes one by one on AVX2.
+        let mut padded;
+        let values: &[Complex32; LANES] = match values.first_chunk() {
+            Some(whole) => whole,
+            None => {
+                padded = [Complex32::ZERO; LANES];
+                padded[..values.len()].copy_from_slice(values);
+                &padded
+            }
+        };
+        let (low, high) = bytemuck::cast_slice(values).split_at(LANES);
         let (re, im) = Vector::from_slice(simd, low).deinterleave(Vector::from_slice(simd, high));
         Self { re: Lanes::of(re), im: Lanes::of(im) }
     }
