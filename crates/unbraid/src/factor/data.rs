@@ -164,12 +164,12 @@ impl<'a, T: Real> Data<'a, T> {
         width: usize,
         sums: &mut [[Lanes<T>; 2]],
     ) {
-        let ([mut square, mut lines], divergence) =
-            ([[Lanes::default(); LANES]; 2], Raised(divergence, self.offset.into()));
+        let ([mut square, mut lines], mut terms) = ([[Lanes::default(); LANES]; 2], sums::Terms::default());
+        let divergence = Raised(divergence, self.offset.into());
         for (j, others) in other.runs().enumerate() {
             for (i, sums) in (first_run..).zip(sums.chunks_exact_mut(width)) {
                 self.load(simd, [i, j, 1], &mut square, &mut lines);
-                sums::square(simd, divergence, &square[..other.rows_in(j)], own.run(i), others, sums);
+                sums::square(simd, divergence, &square[..other.rows_in(j)], own.run(i), others, &mut terms, sums);
             }
         }
     }

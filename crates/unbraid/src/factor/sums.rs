@@ -10,6 +10,9 @@ use fearless_simd_macros::simd;
 use super::Divergence;
 use crate::simd::{LANES, Lanes, Real, Vector, in_groups, roomy, transpose};
 
+/// Working memory for the rows of U and L in one square.
+pub(super) type Terms<T> = [[Lanes<T>; LANES]; 2];
+
 /// Adds `[sum_t h_kt U_ft, sum_t h_kt L_ft]` to `sums[k]`.
 #[simd]
 pub(crate) fn for_bases<S: Simd, T: Real, D: Divergence>(
@@ -20,8 +23,9 @@ pub(crate) fn for_bases<S: Simd, T: Real, D: Divergence>(
     activations: &[Lanes<T>],
     sums: &mut [[Lanes<T>; 2]],
 ) {
+    let mut terms = Terms::default();
     for (data, activations) in data.chunks(T::LANES).zip(activations.chunks_exact(bases.len())) {
-        square(simd, divergence, data, bases, activations, sums);
+        square(simd, divergence, data, bases, activations, &mut terms, sums);
     }
     if D::UNIT_LOWER {
         for (k, [_, denominator]) in sums.iter_mut().enumerate() {
@@ -45,11 +49,11 @@ pub(crate) fn for_activations<S: Simd, T: Real, D: Divergence>(
     activations: &[Lanes<T>],
     sums: &mut [[Lanes<T>; 2]],
 ) {
-    let mut by_bin = [Lanes::default(); LANES];
+    let (mut by_bin, mut terms) = ([Lanes::default(); LANES], Terms::default());
     let runs = activations.chunks_exact(bases.len()).zip(sums.chunks_exact_mut(bases.len()));
     for (data, (activations, sums)) in data.chunks(T::LANES).zip(runs) {
         transpose(simd, data, &mut by_bin);
-        square(simd, divergence, &by_bin[..bins], activations, bases, sums);
+        square(simd, divergence, &by_bin[..bins], activations, bases, &mut terms, sums);
     }
     if D::UNIT_LOWER {
         for (k, basis) in bases.iter().enumerate() {
@@ -91,6 +95,9 @@ pub(crate) fn given_for_activations<S: Simd>(
 
 #[inline(always)]
 fn given_square<S: Simd>(simd: S, terms: [&[Lanes]; 2], other: &[Lanes], sums: &mut [[Lanes; 2]]) {
+    if is_crowded::<S>(sums.len()) {
+        return paired_product(simd, terms, other, sums);
+    }
     in_groups!(S, terms[0].len().min(LANES), |start, GROUP| {
         let [mut upper, mut lower] = [[Vector::splat(simd, 0.0); GROUP]; 2];
         for i in 0..GROUP {
@@ -128,18 +135,19 @@ pub(super) fn square<S: Simd, T: Real, D: Divergence>(
     data: &[Lanes<T>],
     own: &[Lanes<T>],
     other: &[Lanes<T>],
+    [upper, lower]: &mut Terms<T>,
     sums: &mut [[Lanes<T>; 2]],
 ) {
     let wanted = &other[other.len() - sums.len()..];
-    // Narrow registers hold the terms of too few rows to serve many components, so there the terms go through memory.
-    if D::UNIT_LOWER || (!roomy::<S>() && own.len() >= 4) {
-        let (mut upper, mut lower) = ([Lanes::default(); LANES], [Lanes::default(); LANES]);
+    if D::UNIT_LOWER || is_crowded::<S>(own.len()) {
         in_groups!(S, data.len().min(T::LANES), wide, |start, GROUP| {
             let r = products::<S, T, GROUP>(simd, own, other, start);
             for i in 0..GROUP {
                 let terms = divergence.terms(data[start + i].load(simd), r[i]);
                 upper[start + i].store(terms[0]);
-                lower[start + i].store(terms[1]);
+                if !D::UNIT_LOWER {
+                    lower[start + i].store(terms[1]);
+                }
             }
         });
         if D::UNIT_LOWER {
@@ -155,6 +163,12 @@ pub(super) fn square<S: Simd, T: Real, D: Divergence>(
         }
         add_terms::<S, T, GROUP>(simd, [upper, lower], wanted, start, sums);
     });
+}
+
+/// Whether the registers hold the terms of too few rows to serve so many components. Then the terms stay in memory.
+#[inline(always)]
+fn is_crowded<S: Simd>(components: usize) -> bool {
+    !roomy::<S>() && components >= 4
 }
 
 /// Adds `[sum_i U_i other[k][start + i], sum_i L_i other[k][start + i]]` to `sums[k]`.

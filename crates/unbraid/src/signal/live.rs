@@ -33,7 +33,7 @@ impl LiveStft {
             frame: Tiles((0..stft.bins()).step_by(LANES).map(tile).collect()),
             samples: vec![0.0; size],
             spectrum: vec![[Complex32::ZERO; LANES]; stft.bins().div_ceil(LANES)],
-            scratch: vec![Complex32::ZERO; stft.forward.get_scratch_len().max(stft.inverse.get_scratch_len())],
+            scratch: stft.fourier.scratch(),
             stft,
         }
     }
@@ -66,10 +66,7 @@ impl LiveStft {
             .zip(input.iter().zip(&self.stft.window))
             .for_each(|(to, (sample, weight))| *to = sample * weight);
         input.copy_within(self.stft.hop().., 0);
-        self.stft
-            .forward
-            .process_with_scratch(&mut self.samples, spectrum, &mut self.scratch)
-            .expect("the buffers fit the plan");
+        self.stft.fourier.forward(&mut self.samples, spectrum, &mut self.scratch);
         vectorised!(simd => {
             for (tile, bins) in self.frame.0.iter_mut().zip(spectrum.chunks(LANES)) {
                 tile.values[channel] = ComplexLanes::pack(simd, bins);
@@ -85,12 +82,7 @@ impl LiveStft {
                 tile.values[channel].unpack(simd, bins);
             }
         });
-        let spectrum = &mut self.spectrum.as_flattened_mut()[..bins];
-        (spectrum[0].im, spectrum[bins - 1].im) = (0.0, 0.0);
-        self.stft
-            .inverse
-            .process_with_scratch(spectrum, &mut self.samples, &mut self.scratch)
-            .expect("the edge bins are real");
+        self.stft.fourier.inverse(&mut self.spectrum.as_flattened_mut()[..bins], &mut self.samples, &mut self.scratch);
         output.copy_within(self.stft.hop().., 0);
         output[kept..].fill(0.0);
         output

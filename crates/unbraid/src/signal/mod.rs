@@ -7,6 +7,7 @@ mod blocks;
 mod declip;
 mod digest;
 mod excerpt;
+mod fourier;
 mod input;
 mod joiner;
 mod levels;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ndarray::{Array2, Axis};
+use num_complex::Complex32;
 use rayon::prelude::*;
 
 use crate::simd::vectorised;
@@ -43,19 +44,12 @@ impl Overview {
         let step = (time.end - time.start) * rate / columns as f64;
         let frames = ((step / stft.hop() as f64).round() as usize).clamp(1, MOST_FRAMES);
         let (channels, length) = (channel.map_or(0..shape.channels, |own| own..own + 1), (frames + 1) * stft.hop());
-        let (fft, gain) = (&stft.forward, 4.0 / size as f32 / ((frames * channels.len()) as f32).sqrt());
+        let gain = 4.0 / size as f32 / ((frames * channels.len()) as f32).sqrt();
 
         let mut magnitudes = Array2::zeros((columns, stft.bins()));
-        let buffers = || {
-            (
-                Array2::zeros((shape.channels, length)),
-                fft.make_input_vec(),
-                fft.make_output_vec(),
-                fft.make_scratch_vec(),
-            )
-        };
+        let buffers = || (Array2::zeros((shape.channels, length)), stft.buffers(), vec![Complex32::ZERO; stft.bins()]);
         let rows = magnitudes.as_slice_mut().expect("it is new").par_chunks_mut(stft.bins()).enumerate();
-        rows.with_min_len(16).try_for_each_init(buffers, |(samples, frame, spectrum, scratch), (column, row)| {
+        rows.with_min_len(16).try_for_each_init(buffers, |(samples, (frame, scratch), spectrum), (column, row)| {
             let centre = time.start * rate + (column as f64 + 0.5) * step;
             input.fill_padded((centre - length as f64 / 2.0).round() as i64, samples.view_mut())?;
             vectorised!(_simd => {
@@ -63,7 +57,7 @@ impl Overview {
                     let samples = samples.row(channel).to_slice().expect("rows are contiguous");
                     for piece in samples.windows(size).step_by(stft.hop()) {
                         frame.iter_mut().zip(piece).zip(&stft.window).for_each(|((to, x), weight)| *to = x * weight * gain);
-                        fft.process_with_scratch(frame, spectrum, scratch).expect("the buffers fit the plan");
+                        stft.fourier.forward(frame, spectrum, scratch);
                         row.iter_mut().zip(&*spectrum).for_each(|(sum, value): (&mut f32, _)| *sum += value.norm_sqr());
                     }
                 }

@@ -2,13 +2,12 @@
 
 use std::f64::consts::TAU;
 use std::ops::Range;
-use std::sync::Arc;
 
 use num_complex::Complex32;
 use rayon::prelude::*;
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
 use super::Tiles;
+use super::fourier::Fourier;
 use crate::simd::{ComplexLanes, LANES, vectorised};
 use crate::{Error, Result};
 
@@ -59,8 +58,7 @@ impl WindowShape {
 pub struct Stft {
     pub(super) window: Vec<f32>,
     hop: usize,
-    pub(super) forward: Arc<dyn RealToComplex<f32>>,
-    pub(super) inverse: Arc<dyn ComplexToReal<f32>>,
+    pub(super) fourier: Fourier,
 }
 
 /// Frames that move to or from the tiles together, since each visit to a tile misses the cache.
@@ -80,12 +78,10 @@ impl Stft {
     pub fn new(size: usize, hop: usize, shape: WindowShape) -> Result<Self> {
         Error::check_range("window size", size as f64, 2.0, Self::MAX_SIZE as f64)?;
         Error::check_range("hop", hop as f64, 1.0, (size / 2) as f64)?;
-        let mut planner = RealFftPlanner::new();
         Ok(Self {
             window: (0..size).map(|n| shape.at(TAU * n as f64 / size as f64) as f32).collect(),
             hop,
-            forward: planner.plan_fft_forward(size),
-            inverse: planner.plan_fft_inverse(size),
+            fourier: Fourier::new(size),
         })
     }
 
@@ -167,7 +163,7 @@ impl Stft {
 
     /// Working memory for [`Self::transform`].
     pub(super) fn buffers(&self) -> Buffers {
-        (self.forward.make_input_vec(), self.forward.make_scratch_vec())
+        (vec![0.0; self.size()], self.fourier.scratch())
     }
 
     /// The spectrum of frame `t`.
@@ -180,7 +176,7 @@ impl Stft {
         for (to, (sample, weight)) in frame[inside].iter_mut().zip(weighted) {
             *to = sample * weight;
         }
-        self.forward.process_with_scratch(frame, out, scratch).expect("the buffers fit the plan");
+        self.fourier.forward(frame, out, scratch);
     }
 
     /// The signal of each channel.
@@ -214,8 +210,7 @@ impl Stft {
     /// Fills `out`, which holds zeros, with the samples from `start` on.
     #[inline(always)]
     pub(super) fn overlap_add(&self, frames: usize, load: Load, start: usize, out: &mut [f32]) {
-        let (fft, size, bins) = (&self.inverse, self.size(), self.bins());
-        let (mut frame, mut scratch) = (fft.make_output_vec(), fft.make_scratch_vec());
+        let (size, bins, (mut frame, mut scratch)) = (self.size(), self.bins(), self.buffers());
         let width = bins.div_ceil(LANES);
         let mut spectra = vec![[Complex32::ZERO; LANES]; RUN * width];
         let mut coverage = vec![0.0; out.len()];
@@ -224,12 +219,7 @@ impl Stft {
             let run = first..end.min(first + RUN);
             load(run.clone(), &mut spectra[..run.len() * width]);
             for (t, spectrum) in run.zip(spectra.chunks_exact_mut(width)) {
-                let spectrum = &mut spectrum.as_flattened_mut()[..bins];
-                spectrum[0].im = 0.0;
-                if size.is_multiple_of(2) {
-                    spectrum[bins - 1].im = 0.0;
-                }
-                fft.process_with_scratch(spectrum, &mut frame, &mut scratch).expect("the edge bins are real");
+                self.fourier.inverse(&mut spectrum.as_flattened_mut()[..bins], &mut frame, &mut scratch);
                 let (inside, part) = self.overlap(t, start, out.len());
                 let targets = out[part.clone()].iter_mut().zip(&mut coverage[part]);
                 for ((sum, covered), (sample, weight)) in

@@ -6,9 +6,9 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::Band;
-use super::prediction::{Past, rows_of};
+use super::prediction::Past;
 use crate::signal::Tile;
-use crate::simd::{ComplexLanes, Lanes, Wide, vectorised};
+use crate::simd::{ComplexLanes, Lanes, Real, vectorised};
 
 /// Dereverberation by weighted prediction error (Nakatani et al. 2010; Yoshioka and Nakatani 2012).
 ///
@@ -36,7 +36,7 @@ impl Wpe {
             let (floor, faint) = (wide(&band.floor, 1.0), wide(&band.level, self.faint));
             let x = rows_of(&band.outputs, half);
             let past = Past::new(&x, frames, self.delays.clone());
-            let (mut dry, mut filters) = (x.clone(), Vec::new());
+            let (mut dry, mut filters) = (x.clone(), Vec::<ComplexLanes<f64>>::new());
             for _ in 0..self.rounds {
                 let (weights, loading) = vectorised!(simd => {
                     let spread = total_power(simd, &filters) / m as f64 + 1.0;
@@ -57,33 +57,30 @@ impl Wpe {
 }
 
 /// Adds to each dry source its own tail: what its earlier frames predict of the sound that the sources lack of `mic`
-/// (forward convolutive prediction; Wang, Wichern and Le Roux 2021). Loud frames count less in that fit.
+/// (forward convolutive prediction; Wang, Wichern and Le Roux 2021). Loud frames count less in that fit, whose loading
+/// makes `f32` enough.
 pub(crate) fn add_tails(sources: &mut Tile, mic: &Tile, delays: Range<usize>) {
-    const FAINT: f64 = 0.01;
+    const FAINT: f32 = 0.01;
     const LOADING: f64 = 0.03;
-    let frames = mic.frames;
-    for half in 0..2 {
-        let (mut y, mut lacking) = (rows_of(sources, half), rows_of(mic, half));
-        let weights = vectorised!(simd => {
-            let faint = total_power(simd, &lacking).mul_add(FAINT / frames as f64, 1e-20);
-            let weights = reciprocals(simd, &lacking, frames, faint).0;
-            for row in y.chunks_exact(frames) {
-                for (lacking, y) in lacking.iter_mut().zip(row) {
-                    lacking.store(lacking.load(simd) - y.load(simd));
-                }
+    let (frames, mut lacking) = (mic.frames, mic.values.clone());
+    let weights = vectorised!(simd => {
+        let faint = total_power(simd, &lacking).mul_add(FAINT / frames as f32, 1e-20);
+        let weights = reciprocals(simd, &lacking, frames, faint).0;
+        for row in sources.values.chunks_exact(frames) {
+            for (lacking, y) in lacking.iter_mut().zip(row) {
+                lacking.store(lacking.load(simd) - y.load(simd));
             }
-            weights
-        });
-        let past = Past::new(&y, frames, delays.clone());
-        let filter = past.fit(&lacking, &weights, &Lanes::splat(1e-3), LOADING);
-        y.chunks_exact_mut(frames).enumerate().for_each(|(n, row)| past.add(&filter, n..n + 1, 1.0, row));
-        store(&y, half, sources);
-    }
+        }
+        weights
+    });
+    let past = Past::new(&sources.values, frames, delays);
+    let filter = past.fit(&lacking, &weights, &Lanes::splat(1e-3), LOADING);
+    sources.values.chunks_exact_mut(frames).enumerate().for_each(|(n, row)| past.add(&filter, n..n + 1, 1.0, row));
 }
 
 #[simd]
-fn total_power<S: Simd>(simd: S, values: &[ComplexLanes<f64>]) -> Wide<S> {
-    let mut sum = Wide::splat(simd, 0.0);
+fn total_power<S: Simd, T: Real>(simd: S, values: &[ComplexLanes<T>]) -> T::Vector<S> {
+    let mut sum = T::Vector::<S>::splat(simd, T::zero());
     for value in values {
         sum += value.load(simd).power();
     }
@@ -92,16 +89,16 @@ fn total_power<S: Simd>(simd: S, values: &[ComplexLanes<f64>]) -> Wide<S> {
 
 /// For each frame, one over the sum of `least` and the rows' mean power. Then the sum of those.
 #[simd]
-fn reciprocals<S: Simd>(
+fn reciprocals<S: Simd, T: Real>(
     simd: S,
-    rows: &[ComplexLanes<f64>],
+    rows: &[ComplexLanes<T>],
     frames: usize,
-    least: Wide<S>,
-) -> (Vec<Lanes<f64>>, Wide<S>) {
-    let (mut weights, mut total) = (vec![Lanes::<f64>::of(least); frames], Wide::splat(simd, 0.0));
+    least: T::Vector<S>,
+) -> (Vec<Lanes<T>>, T::Vector<S>) {
+    let (mut weights, mut total) = (vec![Lanes::<T>::of(least); frames], T::Vector::<S>::splat(simd, T::zero()));
     for row in rows.chunks_exact(frames) {
         for (weight, value) in weights.iter_mut().zip(row) {
-            weight.add_product(value.load(simd).power(), frames as f64 / rows.len() as f64);
+            weight.add_product::<S>(value.load(simd).power(), T::of(frames as f64 / rows.len() as f64));
         }
     }
     for weight in &mut weights {
@@ -109,6 +106,17 @@ fn reciprocals<S: Simd>(
         total += weight.load(simd);
     }
     (weights, total)
+}
+
+/// One half of a tile's bins, as rows of frames.
+fn rows_of(tile: &Tile, half: usize) -> Vec<ComplexLanes<f64>> {
+    let mut rows = vec![ComplexLanes::default(); tile.values.len()];
+    vectorised!(simd => {
+        for (to, from) in rows.iter_mut().zip(&tile.values) {
+            to.store(from.half(simd, half));
+        }
+    });
+    rows
 }
 
 fn store(rows: &[ComplexLanes<f64>], half: usize, tile: &mut Tile) {

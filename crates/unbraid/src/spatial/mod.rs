@@ -20,7 +20,7 @@ pub(crate) mod spare;
 mod variances;
 
 pub use align::Solver;
-pub(crate) use align::{Directions, Outputs, align, order};
+pub(crate) use align::{Care, Directions, Outputs, align, order};
 pub(crate) use angular::Angular;
 pub(crate) use band::{Band, Places, images};
 pub(crate) use covariance::Covariances;

@@ -8,24 +8,12 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::signal::Tile;
 use crate::simd::{Complex, ComplexLanes, Lanes, Real, in_groups, vectorised};
 
 type Row<T> = [ComplexLanes<T>];
 
 /// Frames are summed in runs of this many, which stay in the cache.
 const RUN: usize = 32;
-
-/// One half of a tile's bins, as rows of frames.
-pub(super) fn rows_of(tile: &Tile, half: usize) -> Vec<ComplexLanes<f64>> {
-    let mut rows = vec![ComplexLanes::default(); tile.values.len()];
-    vectorised!(simd => {
-        for (to, from) in rows.iter_mut().zip(&tile.values) {
-            to.store(from.half(simd, half));
-        }
-    });
-    rows
-}
 
 /// The predictors: each of some rows at each of some delays, with zeros before the first frame.
 #[derive(Default)]

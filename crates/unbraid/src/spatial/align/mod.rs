@@ -25,34 +25,51 @@ pub use self::published::Solver;
 use self::steering::Steering;
 use super::{Band, Places};
 
-const ROUNDS: usize = 16;
 /// What the scores are multiplied by in the first and the last round.
 const SOFTEST: f32 = 0.2;
 const HARDEST: f32 = 4.0;
+
+/// How much work an alignment gets.
+#[derive(Clone, Copy)]
+pub(crate) struct Care {
+    /// Of annealing.
+    pub rounds: usize,
+    /// The most outputs that are linked as [`partials`]. The work grows with its square.
+    pub nodes: usize,
+}
+
+impl Care {
+    /// For outputs in any order.
+    pub const FULL: Self = Self { rounds: 16, nodes: 2048 };
+    /// For outputs that estimates of the sources have put nearly in order.
+    pub const LIGHT: Self = Self { rounds: 8, nodes: 768 };
+}
 
 /// The links between bins.
 struct Graph {
     activity: Vec<Activity>,
     neighbours: Neighbours,
     partials: Partials,
+    rounds: usize,
 }
 
 impl Graph {
-    fn new(bands: &[Outputs]) -> Self {
+    fn new(bands: &[Outputs], Care { rounds, nodes }: Care) -> Self {
         let activity: Vec<Activity> = bands.par_iter().map(Activity::of).collect();
-        let (neighbours, partials) = rayon::join(|| Neighbours::link(&activity), || Partials::link(bands, &activity));
-        Self { activity, neighbours, partials }
+        let (neighbours, partials) =
+            rayon::join(|| Neighbours::link(&activity), || Partials::link(bands, &activity, nodes));
+        Self { activity, neighbours, partials, rounds }
     }
 
     /// The beliefs that the evidence settles into, and how well they agree with each other and with the evidence.
     fn anneal(&self, evidence: &[Table]) -> (f64, Vec<Table>) {
         let mut beliefs = evidence.par_iter().map(|scores| scores.soften(SOFTEST)).collect::<Vec<_>>();
         let mut scores = evidence.to_vec();
-        for round in 0..ROUNDS {
+        for round in 0..self.rounds {
             scores.clone_from_slice(evidence);
             self.neighbours.vote(&self.activity, &beliefs, &mut scores);
             self.partials.vote(&beliefs, &mut scores);
-            let hardness = SOFTEST * (HARDEST / SOFTEST).powf(round as f32 / (ROUNDS - 1) as f32);
+            let hardness = SOFTEST * (HARDEST / SOFTEST).powf(round as f32 / (self.rounds - 1) as f32);
             beliefs
                 .par_iter_mut()
                 .zip(&scores)
@@ -68,15 +85,20 @@ impl Graph {
 ///
 /// Returns the sources' directions, which another call on the same recording can take as `known`. Without them, two
 /// guesses compete: one from the delays, which suits music, and one from the timing, which needs no spaced microphones.
-pub(crate) fn align(bands: &mut [Band], spacing: f64, known: Option<&Directions>) -> Directions {
-    let (places, directions) = order(&bands.par_iter().map(Outputs::of).collect::<Vec<_>>(), spacing, known);
+pub(crate) fn align(bands: &mut [Band], spacing: f64, known: Option<&Directions>, care: Care) -> Directions {
+    let (places, directions) = order(&bands.par_iter().map(Outputs::of).collect::<Vec<_>>(), spacing, known, care);
     bands.par_iter_mut().zip(places).for_each(|(band, places)| band.permute(&places));
     directions
 }
 
 /// Where [`align`] would move the outputs of each band, and the directions.
-pub(crate) fn order(bands: &[Outputs], spacing: f64, known: Option<&Directions>) -> (Vec<Places>, Directions) {
-    let (graph, steering) = rayon::join(|| Graph::new(bands), || Steering::new(bands, spacing));
+pub(crate) fn order(
+    bands: &[Outputs],
+    spacing: f64,
+    known: Option<&Directions>,
+    care: Care,
+) -> (Vec<Places>, Directions) {
+    let (graph, steering) = rayon::join(|| Graph::new(bands, care), || Steering::new(bands, spacing));
     let settle = |directions: &Directions| graph.anneal(&directions.evidence(&steering));
     let (_, beliefs) = match known {
         Some(directions) => settle(directions),
@@ -130,7 +152,7 @@ mod tests {
         }
         match solver {
             Some(solver) => solver.align(&mut bands),
-            None => _ = align(&mut bands, SPACING, None),
+            None => _ = align(&mut bands, SPACING, None, Care::FULL),
         }
 
         let outputs = Tiles(bands.into_iter().map(|band| band.outputs).collect()).to_array();

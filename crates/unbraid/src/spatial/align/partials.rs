@@ -14,8 +14,6 @@ use crate::simd::{LANES, Lanes, Vector, vectorised, weigh};
 
 /// Bins this close share their signal through the window's main lobe, so their likeness says nothing new.
 const LEAKAGE: usize = 2;
-/// The most outputs that take part. The work grows with its square.
-const NODES: usize = 2048;
 /// How much each view counts: the shares of the power, and the changes of the envelopes.
 const WEIGHTS: [f32; 2] = [3.0, 9.0];
 
@@ -28,9 +26,9 @@ pub(super) struct Partials {
 }
 
 impl Partials {
-    pub fn link(bands: &[Outputs], activity: &[Activity]) -> Self {
+    pub fn link(bands: &[Outputs], activity: &[Activity], most_nodes: usize) -> Self {
         let (n, frames) = (bands[0].sources, bands[0].frames());
-        let bins = strongest(bands, NODES / n);
+        let bins = strongest(bands, most_nodes / n);
         let nodes: Vec<_> = bins.iter().flat_map(|&bin| (0..n).map(move |output| (bin, output))).collect();
 
         // Two views of each node, with a run of nodes in the lanes: its share of the power, and the changes of its

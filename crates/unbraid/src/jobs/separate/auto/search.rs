@@ -12,7 +12,7 @@ use super::{Scale, Sources, mask, pauses};
 use crate::context::Stage;
 use crate::random::Random;
 use crate::signal::sum_over;
-use crate::spatial::{Band, Demixer, Directions, Guided, LowRank, PerBin, align, images, spare};
+use crate::spatial::{Band, Care, Demixer, Directions, Guided, LowRank, PerBin, align, images, spare};
 use crate::{Result, Stft, Update, pairing};
 
 /// The windows that can be tried, in milliseconds.
@@ -49,10 +49,11 @@ struct Pace {
     after_guided: usize,
     /// Whether the guided demixing is a candidate too.
     keeps_guided: bool,
+    alignment: Care,
 }
 
-const THOROUGH: Pace = Pace { frames: 1024, learning: 10, after_guided: 15, keeps_guided: true };
-const BRIEF: Pace = Pace { frames: 384, learning: 5, after_guided: 4, keeps_guided: false };
+const THOROUGH: Pace = Pace { frames: 1024, learning: 10, after_guided: 15, keeps_guided: true, alignment: Care::FULL };
+const BRIEF: Pace = Pace { frames: 384, learning: 5, after_guided: 4, keeps_guided: false, alignment: Care::LIGHT };
 
 pub(super) fn steps(effort: Effort) -> usize {
     if let Effort::Search(_) = effort { STEPS } else { BRIEF_STEPS }
@@ -214,7 +215,7 @@ impl<'a> Search<'a> {
             let locals = &mut vec![(); bands.len()];
             let ica = |bands: &mut [Band]| Demixer { bands, locals, model: &mut PerBin, stage }.steer(Update::Ip2, ICA);
             spare::within_principal(&mut bands, self.sources, ica)?;
-            self.directions = Some(align(&mut bands, spacing, None));
+            self.directions = Some(align(&mut bands, spacing, None, pace.alignment));
             (AFTER_ICA, f64::INFINITY)
         };
 
@@ -223,7 +224,7 @@ impl<'a> Search<'a> {
         let mut demixer = Demixer { bands: &mut bands, locals: &mut bases, model: &mut model, stage };
         demixer.learn(pace.learning)?;
         demixer.iterate(Update::Ip2, iterations)?;
-        self.directions = Some(align(&mut bands, spacing, self.directions.as_ref()));
+        self.directions = Some(align(&mut bands, spacing, self.directions.as_ref(), pace.alignment));
         Ok(self.keep(bands, window, stft).min(guided_overlap))
     }
 

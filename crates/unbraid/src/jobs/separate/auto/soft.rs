@@ -13,7 +13,7 @@ use crate::context::Stage;
 use crate::random::Random;
 use crate::signal::{Tile, Tiles};
 use crate::simd::{LANES, Lanes, Vector, vectorised};
-use crate::spatial::{Angular, Band, order};
+use crate::spatial::{Angular, Band, Care, order};
 
 /// The windows whose results are averaged, in milliseconds.
 const WINDOWS: [f64; 4] = [64.0, 128.0, 256.0, 512.0];
@@ -42,7 +42,7 @@ pub(super) fn run(
     let mut bands = blind(Band::start(stft.analyse(mixture)), sources, random, stage)?;
 
     let spacing = scale.rate / stft.size() as f64;
-    let (places, _) = order(&bands.par_iter().map(Angular::outputs).collect::<Vec<_>>(), spacing, None);
+    let (places, _) = order(&bands.par_iter().map(Angular::outputs).collect::<Vec<_>>(), spacing, None, Care::FULL);
     bands.par_iter_mut().zip(places).for_each(|(band, places)| band.permute(&places));
     for _ in 0..POOLED {
         pool(&mut bands, (REACH / spacing / LANES as f64).round() as usize);
