@@ -50,10 +50,20 @@ impl Pcm {
 }
 
 /// From interleaved bytes to shape `(channels, samples)`. The library's own conversion goes a sample at a time.
-fn convert<S: BytesSample + RawSample>(bytes: &[u8], mut block: ArrayViewMut2<f32>) {
-    let frames = bytes.chunks_exact(bytes.len() / block.ncols());
-    for (channel, row) in block.outer_iter_mut().enumerate() {
-        for (sample, frame) in row.into_slice().expect("rows are contiguous").iter_mut().zip(frames.clone()) {
+fn convert<S: BytesSample + RawSample>(bytes: &[u8], block: ArrayViewMut2<f32>) {
+    // With a constant number of channels, the compiler uses vectors.
+    match block.nrows() {
+        1 => deinterleave::<S>(bytes, block, 1),
+        2 => deinterleave::<S>(bytes, block, 2),
+        channels => deinterleave::<S>(bytes, block, channels),
+    }
+}
+
+#[inline(always)]
+fn deinterleave<S: BytesSample + RawSample>(bytes: &[u8], mut block: ArrayViewMut2<f32>, channels: usize) {
+    for channel in 0..channels {
+        let row = block.row_mut(channel).into_slice().expect("rows are contiguous");
+        for (sample, frame) in row.iter_mut().zip(bytes.chunks_exact(channels * S::BYTES_PER_SAMPLE)) {
             *sample = S::from_slice(&frame[channel * S::BYTES_PER_SAMPLE..][..S::BYTES_PER_SAMPLE]).to_scaled_float();
         }
     }

@@ -35,11 +35,8 @@ impl<T: Real> Factor<T> {
     /// Calls `entry(row, column)` once for each entry.
     pub fn from_fn(len: usize, rank: usize, mut entry: impl FnMut(usize, usize) -> T) -> Self {
         let mut factor = Self::zeros(len, rank);
-        for (first, run) in (0..).step_by(T::LANES).zip(factor.lanes.chunks_exact_mut(rank.max(1))) {
-            for (k, lanes) in run.iter_mut().enumerate() {
-                *lanes = Lanes::from_fn(|lane| if first + lane < len { entry(first + lane, k) } else { T::one() });
-            }
-        }
+        let runs = factor.lanes.chunks_exact_mut(rank.max(1));
+        runs.enumerate().for_each(|(index, run)| fill(run, index * T::LANES..len, &mut entry));
         factor
     }
 
@@ -53,12 +50,8 @@ impl<T: Real> Factor<T> {
 
     pub fn cast<U: Real>(&self) -> Factor<U> {
         let mut cast = Factor::<U>::zeros(self.len, self.rank);
-        cast.par_runs().enumerate().for_each(|(index, run)| {
-            let entry = |row: usize, k| if row < self.len { U::of(self.get(row, k).into()) } else { U::one() };
-            for (k, lanes) in run.iter_mut().enumerate() {
-                *lanes = Lanes::from_fn(|lane| entry(index * U::LANES + lane, k));
-            }
-        });
+        let entry = |row, k| U::of(self.get(row, k).into());
+        cast.par_runs().enumerate().for_each(|(index, run)| fill(run, index * U::LANES..self.len, entry));
         cast
     }
 
@@ -183,7 +176,7 @@ impl<T: Real> Factor<T> {
         self.times(&Self::from_array(a))
     }
 
-    /// `self' other`, for equally many rows.
+    /// `self' other`, for equally many rows. With itself, it takes half the work.
     pub fn cross(&self, other: &Self) -> Array2<f64> {
         let runs = self.len.div_ceil(T::LANES);
         let chunk = (runs / 4).clamp(16, 256);
@@ -200,6 +193,11 @@ impl<T: Real> Factor<T> {
                 }
             }
         });
+        if std::ptr::eq(self, other) {
+            for (l, k) in (0..self.rank).flat_map(|k| (0..k).map(move |l| (l, k))) {
+                turned[l * self.rank + k] = turned[k * self.rank + l];
+            }
+        }
         Array2::from_shape_vec((other.rank, self.rank), turned).expect("sized to fit").reversed_axes()
     }
 
@@ -223,13 +221,22 @@ impl<T: Real> Factor<T> {
                 return;
             }
             for run in runs {
-                for (columns, part) in self.run(run).chunks(T::LANES).zip(part.chunks_exact_mut(other.rank)) {
-                    transpose(simd, columns, &mut rows);
-                    sums::product(simd, &rows[..self.rows_in(run)], other.run(run), part);
+                for (first, part) in (0..).step_by(T::LANES).zip(part.chunks_exact_mut(other.rank)) {
+                    let from = if std::ptr::eq(self, other) { first } else { 0 };
+                    transpose(simd, &self.run(run)[first..], &mut rows);
+                    sums::product(simd, &rows[..self.rows_in(run)], &other.run(run)[from..], &mut part[from..]);
                 }
             }
         });
         part
+    }
+}
+
+/// Fills a run with the first of some rows, and with ones where they end.
+#[inline(always)]
+fn fill<T: Real>(run: &mut [Lanes<T>], rows: Range<usize>, mut entry: impl FnMut(usize, usize) -> T) {
+    for (k, lanes) in run.iter_mut().enumerate() {
+        *lanes = Lanes::from_fn(|lane| if lane < rows.len() { entry(rows.start + lane, k) } else { T::one() });
     }
 }
 
@@ -280,6 +287,7 @@ mod tests {
             };
             let factor = Factor::<T>::from_array(a.view());
             close(factor.cross(&Factor::from_array(b.view())), a.t().dot(&b));
+            close(factor.cross(&factor), a.t().dot(&a));
             close(factor.turned(c.view()).to_array(), a.dot(&c.t()));
             close(Array2::from_shape_vec((1, k), factor.totals()).unwrap(), Array2::ones((1, len)).dot(&a));
         }

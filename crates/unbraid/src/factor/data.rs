@@ -100,20 +100,24 @@ impl<'a, T: Real> Data<'a, T> {
                     self.load(simd, [first_run + run, j, DEPTH], &mut squares[run], &mut lines);
                 }
             }
-            in_groups!(S, rank, paired, |start, GROUP| {
-                let mut totals = [[T::Vector::<S>::splat(simd, T::zero()); GROUP]; BLOCK];
-                for (j, [a, b]) in strip.clone().zip(&squares) {
-                    let (rows, other) = (other.rows_in(j), &other.run(j)[start..start + GROUP]);
-                    sums::add_products::<S, T, BLOCK, GROUP>(simd, [&a[..rows], &b[..rows]], other, &mut totals);
+            in_groups!(S, out.len() / rank, pairs, |run, RUNS| in_groups!(S, rank, paired, |start, GROUP| {
+                let mut totals = [[T::Vector::<S>::splat(simd, T::zero()); GROUP]; RUNS];
+                for (j, squares) in strip.clone().zip(&squares) {
+                    let rows = std::array::from_fn(|i| &squares[run + i][..other.rows_in(j)]);
+                    sums::add_products::<S, T, RUNS, GROUP>(
+                        simd,
+                        rows,
+                        &other.run(j)[start..start + GROUP],
+                        &mut totals,
+                    );
                 }
-                for run in 0..BLOCK {
-                    if let Some(sums) = out.get_mut(run * rank + start..run * rank + start + GROUP) {
-                        for k in 0..GROUP {
-                            sums[k].store(sums[k].load(simd) + totals[run][k]);
-                        }
+                for i in 0..RUNS {
+                    let sums = &mut out[(run + i) * rank + start..][..GROUP];
+                    for k in 0..GROUP {
+                        sums[k].store(sums[k].load(simd) + totals[i][k]);
                     }
                 }
-            });
+            }));
         }
     }
 

@@ -1,15 +1,13 @@
 //! Hierarchical alternating least squares for the Euclidean cost (Cichocki and Phan 2009), with the repeated sweeps of
 //! Gillis and Glineur (2012) and the extrapolation of Ang and Gillis (2019).
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::data::BLOCK;
 use super::{Data, Factor, Factors, rule::FLOOR};
-use crate::simd::{LANES, Lanes, Real, vectorised};
+use crate::simd::{LANES, Lanes, Real, in_groups, vectorised};
 
 /// The state of a fit.
 pub(crate) struct Hals<'a, T: Real> {
@@ -125,47 +123,45 @@ fn sweep<S: Simd, T: Real, const RUNS: usize>(
     first: usize,
 ) -> [Lanes<T>; RUNS] {
     let (rank, mut costs) = (x.len() / RUNS, [Lanes::<T>::default(); RUNS]);
-    for (k, g) in gram.chunks_exact(rank).enumerate() {
-        let (before, after) = (dots::<S, T, RUNS>(simd, x, g, 0..k), dots::<S, T, RUNS>(simd, x, g, k..rank));
-        let rate = if k < first { T::zero() } else { g[k].max(least).recip() };
-        for run in 0..RUNS {
-            let (entry, pull) = (&mut x[run * rank + k], c[run * rank + k].load(simd) - before[run]);
-            let new = (pull - after[run]).mul_add(rate, entry.load(simd)).max(T::of(FLOOR.into()));
-            entry.store(new);
-            costs[run].add_product::<S>(new, new.mul_sub(g[k], pull + pull));
+    in_groups!(S, rank, few, |start, GROUP| {
+        // A group shares its passes over the other components. The order of each sum does not depend on the group.
+        let [mut before, mut after] = [[[T::Vector::<S>::splat(simd, T::zero()); RUNS]; GROUP]; 2];
+        add_terms::<S, T, RUNS>(simd, x, &gram[start..], 0..start, &mut before);
+        add_terms::<S, T, RUNS>(simd, x, &gram[start..], (start + GROUP..rank).rev(), &mut after);
+        for i in 0..GROUP {
+            let k = start + i;
+            add_terms::<S, T, RUNS>(simd, x, &gram[k..], start..k, &mut before[i..i + 1]);
+            add_terms::<S, T, RUNS>(simd, x, &gram[k..], (k..start + GROUP).rev(), &mut after[i..i + 1]);
+            let curvature = gram[k * rank + k];
+            let rate = if k < first { T::zero() } else { curvature.max(least).recip() };
+            for run in 0..RUNS {
+                let (entry, pull) = (&mut x[run * rank + k], c[run * rank + k].load(simd) - before[i][run]);
+                let new = (pull - after[i][run]).mul_add(rate, entry.load(simd)).max(T::of(FLOOR.into()));
+                entry.store(new);
+                costs[run].add_product::<S>(new, new.mul_sub(curvature, pull + pull));
+            }
         }
-    }
+    });
     costs
 }
 
-/// `sum_l g_l x_l` over a range, for each run of `x`. Four running sums keep the multipliers busy.
+/// Adds `G_li x_l` to `sums[i]` for some components l, and for each run of `x`.
 #[inline(always)]
-fn dots<S: Simd, T: Real, const RUNS: usize>(
+fn add_terms<S: Simd, T: Real, const RUNS: usize>(
     simd: S,
     x: &[Lanes<T>],
-    g: &[T],
-    range: Range<usize>,
-) -> [T::Vector<S>; RUNS] {
-    let mut sums = [[T::Vector::<S>::splat(simd, T::zero()); RUNS]; 4];
-    let mut runs = [x[..0].as_chunks::<4>(); RUNS];
-    for run in 0..RUNS {
-        runs[run] = x[run * g.len()..][range.clone()].as_chunks();
-    }
-    let (fours, rest) = g[range].as_chunks::<4>();
-    for (place, g) in fours.iter().enumerate() {
-        for i in 0..4 {
-            for run in 0..RUNS {
-                sums[i][run] = runs[run].0[place][i].load(simd).mul_add(g[i], sums[i][run]);
+    gram: &[T],
+    components: impl Iterator<Item = usize>,
+    sums: &mut [[T::Vector<S>; RUNS]],
+) {
+    let rank = x.len() / RUNS;
+    for l in components {
+        let row = &gram[l * rank..][..sums.len()];
+        for run in 0..RUNS {
+            let entry = x[run * rank + l].load(simd);
+            for i in 0..row.len() {
+                sums[i][run] = entry.mul_add(row[i], sums[i][run]);
             }
         }
     }
-    for run in 0..RUNS {
-        sums[0][run] += sums[1][run] + (sums[2][run] + sums[3][run]);
-    }
-    for (place, &g) in rest.iter().enumerate() {
-        for run in 0..RUNS {
-            sums[0][run] = runs[run].1[place].load(simd).mul_add(g, sums[0][run]);
-        }
-    }
-    sums[0]
 }

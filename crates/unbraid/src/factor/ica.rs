@@ -47,6 +47,7 @@ impl IcaRule {
         let frames = data.columns as f64;
         let mean = |row| (0..data.columns).map(|t| data.get(row, t).into()).sum::<f64>() / frames;
         let means: Vec<f64> = (0..data.rows).into_par_iter().map(mean).collect();
+        stage.check()?;
         let Svd { left, values, mut right } = Svd::exact(data, Some(&means), rank, stage)?;
         // What varies by less than the rounding of the entries is constant.
         let rounding = 20.0 * T::epsilon().into() * (data.mean_of(|x| x * x) * frames * data.rows as f64).sqrt();
@@ -57,6 +58,7 @@ impl IcaRule {
         right.scale(vec![frames.sqrt(); rank]);
         let z = right.cast::<T>();
         drop(right);
+        stage.check()?;
 
         let mut w = match self {
             Self::FastTanh | Self::FastSkew => {

@@ -23,7 +23,7 @@ impl Svd {
 
     /// As exact as the precision of the data allows. With `means`, each is first taken from its row.
     pub fn exact<T: Real>(data: Data<T>, means: Option<&[f64]>, rank: usize, stage: &Stage) -> Result<Self> {
-        // A subspace that holds everything needs two rounds, where a smaller one may need dozens.
+        // A subspace that holds everything needs two rounds at most, where a smaller one may need dozens.
         let (spare, most) = (10 + rank / 2, data.rows.min(data.columns));
         let spare = if most <= 3 * (rank + spare) { most } else { spare };
         Self::new(data, means, rank, spare, (200, 10.0 * T::epsilon().into()), stage)
@@ -39,21 +39,27 @@ impl Svd {
     ) -> Result<Self> {
         let (data, (rounds, tolerance), mut random) = (data.without_offset(), stop, Random::new(0));
         let most = data.rows.min(data.columns);
-        let mut right =
-            Factor::<f64>::from_fn(data.columns, most.min(rank + spare), |_, _| f64::from(random.uniform()) - 0.5);
         let means = means.map(|means| Factor::from_fn(data.rows, 1, |row, _| means[row]));
         let ones = means.as_ref().map(|_| Factor::from_fn(data.columns, 1, |_, _| 1.0));
-        let (complete, mut last, mut round) = (right.rank == most, Array1::zeros(0), 0);
+        let left_of = |right| orthonormal::<T>(product(data, &right, means.as_ref().zip(ones.as_ref()))).0;
+        let (complete, identity) = (most <= rank + spare, || Factor::from_fn(most, most, |i, k| f64::from(i == k)));
+        let mut left = match complete {
+            true if most == data.rows => identity(),
+            true => left_of(identity()),
+            false => left_of(Factor::from_fn(data.columns, rank + spare, |_, _| f64::from(random.uniform()) - 0.5)),
+        };
+        let (mut last, mut round) = (Array1::zeros(0), 1);
         loop {
             stage.check()?;
-            let (left, ..) = orthonormal::<T>(product(data, &right, means.as_ref().zip(ones.as_ref())));
+            let (right, values, turn) = orthonormal::<T>(product(data.t(), &left, ones.as_ref().zip(means.as_ref())));
             stage.check()?;
-            let (found, values, turn) = orthonormal::<T>(product(data.t(), &left, ones.as_ref().zip(means.as_ref())));
-            (right, round) = (found, round + 1);
             let kept = rank.min(values.len());
             let close =
                 |k: usize| last.get(k).is_some_and(|last: &f64| (values[k] - last).abs() <= tolerance * values[k]);
-            if round == rounds || (complete && round == 2) || (0..kept).all(close) {
+            // With a complete subspace, a second round only mends what squaring the values has lost.
+            let is_exact =
+                |k: usize| round > 1 || f64::EPSILON * (values[0] / values[k]).powi(2) <= T::epsilon().into();
+            if round == rounds || (complete && (0..kept).all(is_exact)) || (0..kept).all(close) {
                 let mut left = left.turned(turn.slice(s![.., ..kept]).t());
                 let mut right = right.select(&(0..kept).collect::<Vec<_>>());
                 // The signs are arbitrary. These make a spectrum's larger part positive.
@@ -62,7 +68,7 @@ impl Svd {
                 right.scale(signs);
                 return Ok(Self { left, values: values.slice(s![..kept]).to_owned(), right });
             }
-            last = values;
+            (left, last, round) = (left_of(right), values, round + 1);
         }
     }
 }

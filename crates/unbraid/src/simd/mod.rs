@@ -71,8 +71,8 @@ pub(crate) fn roomy<S: fearless_simd::Simd>() -> bool {
 }
 
 /// Runs `$body` for `$start` in steps of the constant `$group` over `0..$count`, and singly over what is left.
-/// A body that keeps only one vector for each member of a group can ask for `wide` groups, or with two for
-/// `paired` ones, and one that also reads a row for each member can ask for `few`.
+/// A body that keeps only one vector for each member of a group can ask for `wide` groups, and one that also reads a
+/// row for each member can ask for `few`. A body within `pairs`, which only roomy registers form, can ask for `paired`.
 macro_rules! in_groups {
     ($simd:ty, $count:expr, |$start:ident, $group:ident| $body:expr) => {
         $crate::simd::in_groups!(@sizes [8] [2] $simd, $count, $start, $group, $body)
@@ -81,7 +81,10 @@ macro_rules! in_groups {
         $crate::simd::in_groups!(@sizes [16 12 8 4] [6 4] $simd, $count, $start, $group, $body)
     };
     ($simd:ty, $count:expr, paired, |$start:ident, $group:ident| $body:expr) => {
-        $crate::simd::in_groups!(@sizes [12 8 4] [3] $simd, $count, $start, $group, $body)
+        $crate::simd::in_groups!(@sizes [12 8 4] [6 4 3 2] $simd, $count, $start, $group, $body)
+    };
+    ($simd:ty, $count:expr, pairs, |$start:ident, $group:ident| $body:expr) => {
+        $crate::simd::in_groups!(@sizes [2] [] $simd, $count, $start, $group, $body)
     };
     ($simd:ty, $count:expr, few, |$start:ident, $group:ident| $body:expr) => {
         $crate::simd::in_groups!(@sizes [6 4 2] [2] $simd, $count, $start, $group, $body)
