@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::BufWriter;
 
-use flac_codec::encode::{FlacChannelWriter, Options};
-use unbraid::ndarray::{ArrayView1, ArrayView2};
+use flac_codec::encode::{FlacSampleWriter, Options};
+use unbraid::ndarray::ArrayView2;
 use unbraid::{Context, Input, Shape};
 use waveadapter::{SampleFormat, WavSpec, WavWriter};
 
@@ -102,10 +102,19 @@ impl Format {
             // The addition rounds to even and leaves the integer in the low bits. `round_ties_even` is a slow call.
             (f64::from((sample * gain * scale).min(scale - 1.0)) + 1.5 * (1u64 << 52) as f64).to_bits() as i32
         };
+        let (mut floats, mut integers) = (Vec::new(), Vec::new());
+        let mut rounded = |write: &mut dyn FnMut(&[i32]) -> Result<(), Problem>| {
+            each_block(audio, context, |block| {
+                interleave(block, &mut floats, |sample| sample);
+                integers.clear();
+                integers.extend(floats.iter().map(|&sample| round(sample)));
+                write(&integers)
+            })
+        };
         let width = self.further_bytes();
         if self.is_flac() {
-            let (mut file, total) = (BufWriter::new(part.file()?), Some(shape.samples as u64));
-            let mut writer = FlacChannelWriter::new(
+            let (mut file, total) = (BufWriter::new(part.file()?), Some((shape.samples * shape.channels) as u64));
+            let mut writer = FlacSampleWriter::new(
                 &mut file,
                 Options::default().fast_channel_correlation(true),
                 shape.rate,
@@ -113,21 +122,14 @@ impl Format {
                 shape.channels as u8,
                 total,
             )?;
-            each_block(audio, context, |block| {
-                let rounded = |row: ArrayView1<f32>| row.map(|&sample| round(sample)).into_raw_vec_and_offset().0;
-                Ok(writer.write(Vec::from_iter(block.outer_iter().map(rounded)))?)
-            })?;
+            rounded(&mut |integers| Ok(writer.write(integers)?))?;
             writer.finalize()?;
             return Ok(std::io::Write::flush(&mut file)?);
         }
         let mut writer =
             open_wav(part, shape, if width == 3 { SampleFormat::I24_3 } else { SampleFormat::I16 }, stamp)?;
-        let (mut floats, mut integers) = (Vec::new(), Vec::new());
-        each_block(audio, context, |block| {
-            interleave(block, &mut floats, |sample| sample);
-            integers.clear();
-            integers.extend(floats.iter().map(|&sample| round(sample)));
-            let bytes = if width == 3 { low_bytes::<3>(&integers) } else { low_bytes::<2>(&integers) };
+        rounded(&mut |integers| {
+            let bytes = if width == 3 { low_bytes::<3>(integers) } else { low_bytes::<2>(integers) };
             Ok(writer.write_raw_interleaved(&bytes)?)
         })?;
         close_wav(writer)
