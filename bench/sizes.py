@@ -1,7 +1,7 @@
 """Set everything beside its fastest peer, at sizes that nothing was tuned to: `sizes.py [SECTION...]`.
 
-The sections are methods, nmf, starts, transforms and files. A cell has unbraid's time from Python, and how many times
-as long the peer takes.
+The sections are methods, nmf, races, starts, transforms and files. A cell has unbraid's time from Python, and how many
+times as long the peer takes.
 """
 
 import tempfile
@@ -17,6 +17,7 @@ import torchiva
 import unbraid
 from common import heading, least_seconds, row, run_sections, synthetic
 from iterations import ssspy
+from nmf import cost
 from scipy import signal
 from sklearn import decomposition
 from sklearn.decomposition._nmf import _initialize_nmf
@@ -77,7 +78,7 @@ def matrices() -> list[Any]:
 
 
 def nmf() -> None:
-    """One iteration, beside the quicker of scikit-learn's solvers."""
+    """One iteration, beside the quicker of scikit-learn's solvers. Only unbraid measures its cost, at every tenth."""
 
     def compared(v: Any, bases: int, beta: int) -> str:
         def ours(count: int) -> None:
@@ -95,6 +96,28 @@ def nmf() -> None:
     for name, beta in ("Euclidean", 2), ("KL", 1), ("IS", 0):
         for bases in 1, 2, 7, 33, 200:
             row(f"{name}, {bases} bases", *(compared(v, bases, beta) for v in given))
+
+
+def races() -> None:
+    """The time to the cost at which scikit-learn stops: by its default solver and start, within 100 iterations."""
+
+    def compared(v: Any, bases: int, beta: int) -> str:
+        peer = decomposition.NMF(bases, solver="cd" if beta == 2 else "mu", beta_loss=beta, max_iter=100, random_state=0)
+        found = []
+        theirs = least_seconds(lambda: found.append(peer.fit_transform(v)), 1 if v.size > 1e6 else 3)
+        goal = cost(v, found[-1] @ peer.components_, beta) * (1 + 1e-5)
+        for count in 1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100, 200, 500:
+            ours = partial(unbraid.nmf, v, bases, beta_loss=beta, max_iter=count, tol=0)
+            fit = ours()
+            if (reached := cost(v, fit.bases @ fit.activations, beta)) <= goal:
+                return cell(least_seconds(ours, 3), theirs)
+        return f"{reached / goal - 1:.1%} above"
+
+    heading("Beside scikit-learn", *(f"{rows} x {columns}" for rows, columns in MATRICES))
+    given = matrices()
+    for name, beta in ("Euclidean", 2), ("KL", 1):
+        for bases in 1, 7, 33, 200:
+            row(f"{name}, {bases} bases", *(compared(v, bases, beta) if bases <= min(v.shape) else "" for v in given))
 
 
 def starts() -> None:
@@ -139,4 +162,4 @@ def files() -> None:
 
 
 if __name__ == "__main__":
-    run_sections(methods, nmf, starts, transforms, files)
+    run_sections(methods, nmf, races, starts, transforms, files)

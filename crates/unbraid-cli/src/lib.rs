@@ -27,11 +27,6 @@ use serde_json::Value;
 
 use crate::terminal::{Host, explain, tell};
 
-/// For the command and the Python package. It uses huge pages and keeps freed ones a while, where the system's allocator
-/// would map each large array anew.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Pulls a recording apart into its sources, with no trained network.
 #[derive(Parser)]
 #[command(name = "unbraid", version, max_term_width = 100)]

@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use unbraid::{Context, Progress};
 
 use crate::errors::raised;
+use crate::memory::Working;
 use crate::options::optional_count;
 
 /// The time from one look at the signals and the progress to the next.
@@ -58,6 +59,7 @@ impl Call {
         py: Python,
         work: impl FnOnce(&Context, &Caller) -> anyhow::Result<T> + Send,
     ) -> PyResult<T> {
+        let _working = Working::begin();
         let key = (std::process::id(), optional_count("threads", self.0)?);
         let pool = take_pool(key).map_err(|error| raised(py, &error))?;
         let (cancel, latest) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(None)));

@@ -11,6 +11,7 @@ use unbraid_io::{AudioFile, Format, Names, Outputs, Problem, Span};
 use crate::arrays::{Waveform, as_inputs, samples_of};
 use crate::call::Call;
 use crate::errors::from_json;
+use crate::memory::Working;
 use crate::options::{Keywords, choice};
 
 /// The samples, their rate, and whether the file is cut short.
@@ -106,5 +107,6 @@ pub fn command<'py>(
 /// The `unbraid` command. Returns its exit status.
 #[pyfunction]
 pub fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+    let _working = Working::begin();
     py.detach(|| unbraid_cli::run(arguments))
 }

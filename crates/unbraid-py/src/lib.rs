@@ -7,6 +7,7 @@ mod errors;
 mod files;
 mod jobs;
 mod matrix;
+mod memory;
 mod methods;
 mod notes;
 mod options;

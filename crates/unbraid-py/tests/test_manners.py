@@ -181,6 +181,23 @@ def python(program):
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.skipif(not os.path.isfile("/proc/self/statm"), reason="it reads the resident size as Linux shows it")
+def test_the_memory_of_a_call_and_of_its_dropped_result_goes_back_to_the_system():
+    program = """
+import os, numpy, unbraid
+megabytes = lambda: int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
+audio = numpy.random.default_rng(0).random((2, 4_000_000), dtype="f")
+before = megabytes()
+fit = unbraid.auxiva(unbraid.stft(audio, 4096), n_iter=1, threads=2)
+held = megabytes()
+del fit
+print(held - before, megabytes() - before)
+"""
+    held, left = map(int, python(program).split())
+    assert held > 200
+    assert left < 80
+
+
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="it counts threads as Linux shows them")
 def test_a_limit_of_one_thread_starts_one():
     program = f"""

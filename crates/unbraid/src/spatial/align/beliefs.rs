@@ -22,6 +22,13 @@ impl Table {
         Self { entries: vec![Lanes::default(); size * size], size }
     }
 
+    /// The belief that output n is source n.
+    pub fn in_order(size: usize) -> Self {
+        let mut beliefs = Self { entries: vec![Lanes::splat(-1.0 / size as f32); size * size], size };
+        beliefs.favour_order(1.0);
+        beliefs
+    }
+
     /// The sum of the products of all entries, over all bins.
     pub fn dot(&self, other: &Self) -> f64 {
         let mut sum = Lanes::<f32>::default();
@@ -42,6 +49,13 @@ impl Table {
         let mut beliefs = self.clone();
         vectorised!(simd => soften(simd, &mut beliefs.entries, self.size, hardness));
         beliefs
+    }
+
+    /// Raises the scores of the order that the outputs are in.
+    pub fn favour_order(&mut self, amount: f32) {
+        for n in 0..self.size {
+            self[(n, n)].iter_mut().for_each(|score| *score += amount);
+        }
     }
 
     /// Goes half of the way, which keeps neighbours from swapping back and forth together.

@@ -36,13 +36,16 @@ pub(crate) struct Care {
     pub rounds: usize,
     /// The most outputs that are linked as [`partials`]. The work grows with its square.
     pub nodes: usize,
+    /// What is added to the scores of the order that the outputs are in.
+    pub trust: f32,
 }
 
 impl Care {
     /// For outputs in any order.
-    pub const FULL: Self = Self { rounds: 16, nodes: 2048 };
-    /// For outputs that estimates of the sources have put nearly in order.
-    pub const LIGHT: Self = Self { rounds: 8, nodes: 768 };
+    pub const FULL: Self = Self { rounds: 16, nodes: 2048, trust: 0.0 };
+    /// For outputs that estimates of the sources have put nearly in order. Starting afresh, it would now and then swap
+    /// a whole range of them.
+    pub const LIGHT: Self = Self { rounds: 8, nodes: 768, trust: 3.0 };
 }
 
 /// The links between bins.
@@ -54,7 +57,7 @@ struct Graph {
 }
 
 impl Graph {
-    fn new(bands: &[Outputs], Care { rounds, nodes }: Care) -> Self {
+    fn new(bands: &[Outputs], Care { rounds, nodes, .. }: Care) -> Self {
         let activity: Vec<Activity> = bands.par_iter().map(Activity::of).collect();
         let (neighbours, partials) =
             rayon::join(|| Neighbours::link(&activity), || Partials::link(bands, &activity, nodes));
@@ -83,8 +86,9 @@ impl Graph {
 
 /// Permutes the outputs of every bin so that output n is the same source in all. Bins are `spacing` hertz apart.
 ///
-/// Returns the sources' directions, which another call on the same recording can take as `known`. Without them, two
-/// guesses compete: one from the delays, which suits music, and one from the timing, which needs no spaced microphones.
+/// Returns the sources' directions, which another call on the same recording can take as `known`. Without them or
+/// any trust in the present order, two guesses compete: one from the delays, which suits music, and one from the
+/// timing, which needs no spaced microphones.
 pub(crate) fn align(bands: &mut [Band], spacing: f64, known: Option<&Directions>, care: Care) -> Directions {
     let (places, directions) = order(&bands.par_iter().map(Outputs::of).collect::<Vec<_>>(), spacing, known, care);
     bands.par_iter_mut().zip(places).for_each(|(band, places)| band.permute(&places));
@@ -99,8 +103,13 @@ pub(crate) fn order(
     care: Care,
 ) -> (Vec<Places>, Directions) {
     let (graph, steering) = rayon::join(|| Graph::new(bands, care), || Steering::new(bands, spacing));
-    let settle = |directions: &Directions| graph.anneal(&directions.evidence(&steering));
+    let settle = |directions: &Directions| {
+        let mut evidence = directions.evidence(&steering);
+        evidence.iter_mut().for_each(|scores| scores.favour_order(care.trust));
+        graph.anneal(&evidence)
+    };
     let (_, beliefs) = match known {
+        None if care.trust > 0.0 => settle(&steering.fit(&vec![Table::in_order(steering.sources); bands.len()])),
         Some(directions) => settle(directions),
         None => {
             let (by_delay, by_activity) = rayon::join(
@@ -126,9 +135,10 @@ mod tests {
     const BINS: usize = 300;
     const SPACING: f64 = 25.0;
 
-    /// Demixes every bin perfectly but in a random order, aligns, and returns the share of bins in the commonest order.
+    /// Demixes every bin perfectly, but a share of them in a random order. Then aligns, and returns the share of bins in
+    /// the commonest order.
     fn aligned_share(
-        solver: Option<Solver>,
+        (solver, care, shuffled): (Option<Solver>, Care, f32),
         m: usize,
         path: impl Fn(usize, usize, usize) -> Complex32,
         shared_timing: bool,
@@ -144,7 +154,8 @@ mod tests {
         });
         let mut bands = Band::start(Tiles::from_array(mixture.view()));
         for (index, band) in bands.iter_mut().enumerate() {
-            let shifts: [usize; LANES] = std::array::from_fn(|_| (random.uniform() * m as f32) as usize);
+            let shifts: [usize; LANES] = std::array::from_fn(|_| (random.uniform() / shuffled * m as f32) as usize);
+            let shifts = shifts.map(|shift| if shift < m { shift } else { 0 });
             let entry =
                 |i: usize| ComplexLanes::from_fn(|lane| path(i / m, (i % m + shifts[lane]) % m, index * LANES + lane));
             let shuffled = Band { demixing: (0..m * m).map(entry).collect(), ..band.clone() };
@@ -152,7 +163,7 @@ mod tests {
         }
         match solver {
             Some(solver) => solver.align(&mut bands),
-            None => _ = align(&mut bands, SPACING, None, Care::FULL),
+            None => _ = align(&mut bands, SPACING, None, care),
         }
 
         let outputs = Tiles(bands.into_iter().map(|band| band.outputs).collect()).to_array();
@@ -166,14 +177,28 @@ mod tests {
         orders.iter().map(|a| orders.iter().filter(|&b| a == b).count()).max().unwrap() as f32 / BINS as f32
     }
 
+    /// A path that says nothing of a direction.
+    fn scattered(mic: usize, n: usize, f: usize) -> Complex32 {
+        Complex32::cis(Random::new((f * 64 + mic * 8 + n) as u64).uniform() * 6.3)
+    }
+
+    #[test]
+    fn a_light_alignment_mends_stray_bins_and_keeps_an_order_that_nothing_speaks_against() {
+        assert_eq!(aligned_share((None, Care::LIGHT, 0.3), 3, scattered, true), 1.0);
+        let [light, full] =
+            [Care::LIGHT, Care::FULL].map(|care| aligned_share((None, care, 1e-6), 2, scattered, false));
+        assert!(light > 0.85 && full < 0.7, "{light} and {full}");
+    }
+
     #[test]
     fn timing_alone_undoes_a_shuffle() {
         for m in [2, 3, 6] {
-            let scattered = |mic: usize, n: usize, f: usize| {
-                Complex32::cis(Random::new((f * 64 + mic * 8 + n) as u64).uniform() * 6.3)
-            };
             for solver in [None, Some(Solver::Ratio), Some(Solver::Envelope)] {
-                assert_eq!(aligned_share(solver, m, scattered, true), 1.0, "{m} sources, {solver:?}");
+                assert_eq!(
+                    aligned_share((solver, Care::FULL, 1.0), m, scattered, true),
+                    1.0,
+                    "{m} sources, {solver:?}"
+                );
             }
         }
     }
@@ -188,7 +213,7 @@ mod tests {
                     -6.3 * SPACING as f32 * (f as f32 + 0.5) * delay,
                 )
             };
-            assert!(aligned_share(None, m, delayed, false) > 0.9, "{m} sources");
+            assert!(aligned_share((None, Care::FULL, 1.0), m, delayed, false) > 0.9, "{m} sources");
         }
     }
 
@@ -196,6 +221,6 @@ mod tests {
     fn the_direction_solver_undoes_a_shuffle_while_no_phase_wraps() {
         let delayed =
             |mic: usize, n: usize, f: usize| Complex32::cis((f + 20) as f32 * 0.009 * mic as f32 * (n as f32 - 1.0));
-        assert_eq!(aligned_share(Some(Solver::Direction), 2, delayed, false), 1.0);
+        assert_eq!(aligned_share((Some(Solver::Direction), Care::FULL, 1.0), 2, delayed, false), 1.0);
     }
 }

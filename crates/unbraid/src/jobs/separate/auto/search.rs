@@ -49,11 +49,10 @@ struct Pace {
     after_guided: usize,
     /// Whether the guided demixing is a candidate too.
     keeps_guided: bool,
-    alignment: Care,
 }
 
-const THOROUGH: Pace = Pace { frames: 1024, learning: 10, after_guided: 15, keeps_guided: true, alignment: Care::FULL };
-const BRIEF: Pace = Pace { frames: 384, learning: 5, after_guided: 4, keeps_guided: false, alignment: Care::LIGHT };
+const THOROUGH: Pace = Pace { frames: 1024, learning: 10, after_guided: 15, keeps_guided: true };
+const BRIEF: Pace = Pace { frames: 384, learning: 5, after_guided: 4, keeps_guided: false };
 
 pub(super) fn steps(effort: Effort) -> usize {
     if let Effort::Search(_) = effort { STEPS } else { BRIEF_STEPS }
@@ -196,6 +195,7 @@ impl<'a> Search<'a> {
         let spacing = self.scale.rate / stft.size() as f64;
         let frames = pauses::frames_to_fit(self.mixture, stft, pace.frames);
         let analyse = |signals: &[Vec<f32>]| stft.analyse_part(signals, 0..stft.bins(), &frames);
+        let care = if guide.is_some() { Care::LIGHT } else { Care::FULL };
         let guide = guide.map(|guide| Guided::weights(analyse(guide)));
         let mut bands = Band::start(analyse(self.mixture));
 
@@ -215,7 +215,7 @@ impl<'a> Search<'a> {
             let locals = &mut vec![(); bands.len()];
             let ica = |bands: &mut [Band]| Demixer { bands, locals, model: &mut PerBin, stage }.steer(Update::Ip2, ICA);
             spare::within_principal(&mut bands, self.sources, ica)?;
-            self.directions = Some(align(&mut bands, spacing, None, pace.alignment));
+            self.directions = Some(align(&mut bands, spacing, None, care));
             (AFTER_ICA, f64::INFINITY)
         };
 
@@ -224,7 +224,7 @@ impl<'a> Search<'a> {
         let mut demixer = Demixer { bands: &mut bands, locals: &mut bases, model: &mut model, stage };
         demixer.learn(pace.learning)?;
         demixer.iterate(Update::Ip2, iterations)?;
-        self.directions = Some(align(&mut bands, spacing, self.directions.as_ref(), pace.alignment));
+        self.directions = Some(align(&mut bands, spacing, self.directions.as_ref(), care));
         Ok(self.keep(bands, window, stft).min(guided_overlap))
     }
 

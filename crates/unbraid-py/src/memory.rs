@@ -1,0 +1,34 @@
+//! The allocator, which reuses freed memory during a call, and between calls gives it back to the system at once.
+
+use std::ffi::c_long;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use mimalloc::sys::mi_option_purge_delay;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The milliseconds for which freed memory is kept. Only a later allocation would notice that they are over.
+const KEPT: c_long = 1000;
+
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+/// Lives as long as a call. It begins and ends with the GIL held.
+pub struct Working(());
+
+impl Working {
+    pub fn begin() -> Self {
+        CALLS.fetch_add(1, Relaxed);
+        mimalloc::option_set(mi_option_purge_delay, KEPT);
+        Self(())
+    }
+}
+
+impl Drop for Working {
+    fn drop(&mut self) {
+        if CALLS.fetch_sub(1, Relaxed) == 1 {
+            mimalloc::collect(true);
+            mimalloc::option_set(mi_option_purge_delay, 0);
+        }
+    }
+}
