@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let matrix = Array2::from_shape_vec((rows, values.len() / rows), values)?;
 
     let mut nica = Nica::default();
-    nica.iterations = number("rotations", nica.iterations as f64)? as usize;
+    nica.iterations = settings.get("rotations").map(|count| count.parse()).transpose()?;
     if let Some(step) = settings.get("step") {
         nica.rule = NicaRule::Gradient { step: step.parse()? };
     }

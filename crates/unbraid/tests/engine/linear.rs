@@ -61,7 +61,7 @@ fn nonnegative_ica_recovers_sparse_activations() {
     let v = (Noise(1).array((60, 5)).mapv(f64::from) + 0.5).dot(&truth);
     for (rule, iterations) in [(NicaRule::Fast, 100), (NicaRule::Gradient { step: 0.1 }, 3000)] {
         let mut nica = Nica::default();
-        (nica.rule, nica.iterations) = (rule, iterations);
+        (nica.rule, nica.iterations) = (rule, Some(iterations));
         let found = nica.fit(v.view(), 5, &Context::default()).unwrap();
         assert!(worst_match(&found.activations, &truth) > 0.998, "{rule:?}");
         assert!(found.cost.array_windows().all(|[before, after]| after.1 <= before.1 + 1e-12), "{rule:?}");

@@ -15,8 +15,9 @@ use crate::{Error, Result};
 pub struct Nica {
     /// How the rotation is found.
     pub rule: NicaRule,
-    /// Default: 100. The gradient rule needs about 2000.
-    pub iterations: usize,
+    /// Default: 100, or down to 10 with so many components for the matrix's size that they would outlast the NMF. The
+    /// gradient rule needs about 2000.
+    pub iterations: Option<usize>,
     /// What becomes of the negative entries that remain.
     pub rectify: Rectify,
 }
@@ -54,14 +55,14 @@ pub enum Rectify {
 
 impl Nica {
     pub(super) const fn with(rectify: Rectify) -> Self {
-        Self { rule: NicaRule::Fast, iterations: 100, rectify }
+        Self { rule: NicaRule::Fast, iterations: None, rectify }
     }
 
     pub(crate) fn check(self) -> Result<()> {
         if let NicaRule::Gradient { step } = self.rule {
             Error::check_range("the step of nonnegative ICA", step, 0.0, 10.0)?;
         }
-        Error::check_range("the iterations of nonnegative ICA", self.iterations as f64, 0.0, 1e6)
+        Error::check_range("the iterations of nonnegative ICA", self.iterations.unwrap_or(0) as f64, 0.0, 1e6)
     }
 
     pub(super) fn start<T: Real>(self, data: Data<T>, rank: usize, stage: &Stage) -> Result<Factors<T>> {
@@ -94,9 +95,11 @@ impl Nica {
         z.scale(signs.iter().copied());
 
         let z = z.cast::<T>();
+        // An iteration solves an eigenproblem of K rows, which takes as long as NMF does on some 20 K² entries.
+        let iterations = self.iterations.unwrap_or((left.len * z.len / (3 * rank * rank)).clamp(10, 100));
         let (w, cost) = match self.rule {
-            NicaRule::Fast => alternate(&z, self.iterations, stage)?,
-            NicaRule::Gradient { step } => descend(&z, self.iterations, step, stage)?,
+            NicaRule::Fast => alternate(&z, iterations, stage)?,
+            NicaRule::Gradient { step } => descend(&z, iterations, step, stage)?,
         };
         let bases = left.turned(w.dot(&(axes * spreads * signs).t()).view()).cast();
         Ok((Factors { bases, activations: z.turned(w.view()) }, cost))
