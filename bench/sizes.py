@@ -102,7 +102,9 @@ def races() -> None:
     """The time to the cost at which scikit-learn stops: by its default solver and start, within 100 iterations."""
 
     def compared(v: Any, bases: int, beta: int) -> str:
-        peer = decomposition.NMF(bases, solver="cd" if beta == 2 else "mu", beta_loss=beta, max_iter=100, random_state=0)
+        peer = decomposition.NMF(
+            bases, solver="cd" if beta == 2 else "mu", beta_loss=beta, max_iter=100, random_state=0
+        )
         found = []
         theirs = least_seconds(lambda: found.append(peer.fit_transform(v)), 1 if v.size > 1e6 else 3)
         goal = cost(v, found[-1] @ peer.components_, beta) * (1 + 1e-5)

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
+use unbraid_io::Problem;
 
 use crate::recordings::{self, Joining, Recording};
 use crate::task::{Options, Outcome, Task};
-use crate::terminal::{Terminal, explain};
+use crate::terminal::{Terminal, explain, problem_of};
 use crate::words::counted;
 
 /// A batch went on past some bad recordings.
@@ -61,6 +62,7 @@ pub fn run(
     // A folder that cannot be written to would fail every recording.
     let _kept_until_the_end = unbraid_io::Outputs::new(&options.files.output, false, &[])?;
     let (next, results) = (AtomicUsize::new(0), Mutex::new(vec![Value::Null; recordings.len()]));
+    let is_rerun = AtomicBool::new(false);
     let worker = || -> Result<()> {
         loop {
             let index = next.fetch_add(1, Relaxed);
@@ -71,6 +73,7 @@ pub fn run(
                 Ok(outcome) => terminal.show(outcome.unwrap_or_else(|| skipped(recording)))?,
                 Err(_) if terminal.context.check().is_err() => return Ok(()),
                 Err(error) => {
+                    is_rerun.fetch_or(matches!(problem_of(&error), Some(Problem::Exists)), Relaxed);
                     terminal.tell(format_args!("error: {}", explain(&error)));
                     json!({"inputs": recording.names(), "error": explain(&error)})
                 }
@@ -93,7 +96,12 @@ pub fn run(
     let json = json!({"results": results, "done": done, "skipped": skipped, "failed": failed});
     let report = terminal.report(Outcome { summary, json, notes: Vec::new() })?;
     if failed > 0 {
-        bail!(Failures { message: format!("{failed} of {all} failed"), report });
+        let advice = if is_rerun.into_inner() && !options.skip_existing {
+            "; --skip-existing passes over those that are done"
+        } else {
+            ""
+        };
+        bail!(Failures { message: format!("{failed} of {all} failed{advice}"), report });
     }
     Ok(report)
 }

@@ -205,10 +205,14 @@ pub fn open(path: &Path, span: Span, context: &Context) -> Result<(AudioFile, Op
     Ok((file, is_cut_short.then_some(note)))
 }
 
+/// What is wrong with a file, if that is the error.
+pub fn problem_of(error: &anyhow::Error) -> Option<&Problem> {
+    error.downcast_ref::<unbraid_io::Error>().map(|error| &error.problem)
+}
+
 /// An error with its causes, and the next step where the command line has one.
 pub fn explain(error: &anyhow::Error) -> String {
-    let problem = error.downcast_ref::<unbraid_io::Error>().map(|error| &error.problem);
-    let advice = match (error.downcast_ref(), problem) {
+    let advice = match (error.downcast_ref(), problem_of(error)) {
         (Some(Error::Mono | Error::OneUsableChannel(_)), _) => {
             "; give a file for each microphone, or try `unbraid extract` or `unbraid edit`"
         }

@@ -22,6 +22,10 @@ fn a_bad_file_stops_no_other_equal_names_get_numbers_and_a_batch_resumes() {
     desk.json(&format!("separate more/Meeting.flac -o alone {QUICK}"));
     assert!(desk.audio("separated/Meeting-2/source-1.wav") == desk.audio("alone/Meeting/source-1.wav"));
 
+    assert!(
+        !run.err.contains("--skip-existing") && desk.run(&command).err.contains("3 recordings failed; --skip-existing")
+    );
+
     fs::copy(desk.path("meeting.flac"), desk.path("bad.wav")).unwrap();
     let report = desk.json(&format!("{command} --skip-existing"));
     assert_eq!([&report["done"], &report["skipped"], &report["failed"]], [1, 2, 0]);

@@ -21,7 +21,7 @@ pub use lanes::Real;
 pub(crate) use lanes::{LANES, Lanes, Vector, Wide, transpose};
 pub(crate) use matrix::{Cholesky, Matrix};
 pub(crate) use ordered::sum_in_order;
-pub(crate) use products::{correlate, dot, weigh};
+pub(crate) use products::{correlate, dot, to_shares, weigh};
 
 /// The widest instruction set of this processor, unless `UNBRAID_SIMD` is `avx2` or `baseline`. That variable lets
 /// tests and benchmarks reach the code that other processors run.

@@ -1,4 +1,4 @@
-//! Dot products of rows of vectors.
+//! Dot products and shares of rows of vectors.
 
 use fearless_simd::prelude::*;
 
@@ -43,4 +43,21 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[Lanes], b: &[Lanes]) -> Vector<S> {
         #[inline(always)]
         |value: &Lanes| value.load(simd),
     )
+}
+
+/// Replaces rows of so many powers by each one's share of all rows, plus `least`.
+#[inline(always)]
+pub(crate) fn to_shares<S: Simd>(simd: S, rows: &mut [Lanes], length: usize, least: f32) {
+    let count = rows.len() / length;
+    for t in 0..length {
+        let mut total = Vector::splat(simd, f32::MIN_POSITIVE);
+        for n in 0..count {
+            total += rows[n * length + t].load(simd);
+        }
+        let scale = total.recip();
+        for n in 0..count {
+            let power = &mut rows[n * length + t];
+            power.store(power.load(simd).mul_add(scale, least));
+        }
+    }
 }

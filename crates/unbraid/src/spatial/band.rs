@@ -165,17 +165,17 @@ impl Band {
         powers.chunks_exact_mut(self.frames()).enumerate().for_each(|(output, power)| self.power(output, power));
     }
 
-    /// The columns of A that belong to the sources, with unit norm, in the order (source, microphone).
+    /// The columns of A that belong to the sources, times `gain(source, lane)`, in the order (source, microphone).
+    pub fn columns(&self, gain: impl Fn(usize, usize) -> f32) -> Vec<ComplexLanes> {
+        let (m, (mixing, _)) = (self.channels(), self.mixing());
+        let entry = |i: usize| ComplexLanes::from_fn(|lane| mixing[i % m * m + i / m].get(lane) * gain(i / m, lane));
+        (0..self.sources * m).map(entry).collect()
+    }
+
+    /// [`Self::columns`] with unit norm.
     pub fn directions(&self) -> Vec<ComplexLanes> {
-        let (m, (mixing, _), gains) = (self.channels(), self.mixing(), self.gains());
-        let mut vectors = vec![ComplexLanes::default(); self.sources * m];
-        vectorised!(simd => {
-            for (i, entry) in vectors.iter_mut().enumerate() {
-                let scale = (gains[i / m].load(simd) + f32::MIN_POSITIVE).sqrt().recip();
-                entry.store(mixing[i % m * m + i / m].load(simd) * scale);
-            }
-        });
-        vectors
+        let gains = self.gains();
+        self.columns(|source, lane| (gains[source][lane] + f32::MIN_POSITIVE).sqrt().recip())
     }
 
     /// `A = W^-1` row by row, and `ln |det W|²`.

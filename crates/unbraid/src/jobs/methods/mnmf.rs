@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::{Algorithm, Fit, Given, Ilrma, Solution, Start, Value, Work, check_bases, clustering};
 use crate::jobs::check_iterations;
 use crate::random::Random;
-use crate::simd::ComplexLanes;
 use crate::spatial::Band;
 use crate::spatial::full_rank::{Field, FullRank};
 use crate::{Context, Error, Result, Spare};
@@ -81,7 +80,7 @@ impl Algorithm for Mnmf {
             let (mut demixed, given) = (copies.collect::<Result<Vec<_>>>()?, &Given::default());
             let mut inner = Work::new(given, sources, work.context);
             factors = inner.demix(&mut demixed, Spare::Background, |bands, work| ilrma.separate(bands, work, stage))?;
-            directions = Some(demixed.iter().map(|band| columns(band, bands[0].gain())).collect());
+            directions = Some(demixed.iter().map(|band| band.columns(|_, _| bands[0].gain())).collect());
         } else if self.partitioned {
             // A z that is random throughout stalls.
             factors.0.draw_shares(1.0 / sources as f32, 0.01, random);
@@ -105,10 +104,4 @@ impl Algorithm for Mnmf {
         }
         Ok(Solution::FullRank(model))
     }
-}
-
-/// The sources' columns of A times a gain, in the order (source, microphone).
-fn columns(band: &Band, gain: f32) -> Vec<ComplexLanes> {
-    let (m, (mixing, _)) = (band.channels(), band.mixing());
-    (0..band.sources * m).map(|i| ComplexLanes::from_fn(|lane| mixing[i % m * m + i / m].get(lane) * gain)).collect()
 }

@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::{Outputs, Table};
-use crate::simd::{LANES, Lanes, Vector, vectorised, weigh};
+use crate::simd::{LANES, Lanes, Vector, to_shares, vectorised, weigh};
 
 /// Each output's share of a bin's power, `E_nt / sum_j E_jt` (Sawada, Araki and Makino 2007).
 ///
@@ -39,19 +39,8 @@ impl Activity {
 
     #[simd]
     fn share<S: Simd>(&mut self, simd: S) {
-        let (m, frames) = (self.sources(), self.frames);
-        for t in 0..frames {
-            let mut total = Vector::splat(simd, f32::MIN_POSITIVE);
-            for n in 0..m {
-                total += self.shares[n * frames + t].load(simd);
-            }
-            let scale = total.recip();
-            for n in 0..m {
-                let share = &mut self.shares[n * frames + t];
-                share.store(share.load(simd) * scale);
-            }
-        }
-        for row in self.shares.chunks_exact_mut(frames) {
+        to_shares(simd, &mut self.shares, self.frames, 0.0);
+        for row in self.shares.chunks_exact_mut(self.frames) {
             standardise(simd, row);
         }
     }

@@ -4,7 +4,6 @@
 //! bin: first from the bins around it, then from the result so far, seen through other windows.
 
 use fearless_simd::prelude::*;
-use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::{Scale, Sources, pauses};
@@ -12,7 +11,7 @@ use crate::Result;
 use crate::context::Stage;
 use crate::random::Random;
 use crate::signal::{Tile, Tiles};
-use crate::simd::{LANES, Lanes, Vector, vectorised};
+use crate::simd::{LANES, Lanes, to_shares, vectorised};
 use crate::spatial::{Angular, Band, Care, order};
 
 /// The windows whose results are averaged, in milliseconds.
@@ -132,21 +131,8 @@ fn by_mic(by_band: Vec<Vec<Tile>>) -> Vec<Tiles> {
 /// Each source's share of the power at each point.
 fn shares(sources: &Tile) -> Vec<Lanes> {
     let mut powers = sources.powers();
-    vectorised!(simd => to_shares(simd, sources.frames, &mut powers));
+    vectorised!(simd => to_shares(simd, &mut powers, sources.frames, 1e-6));
     powers
-}
-
-#[simd]
-fn to_shares<S: Simd>(simd: S, frames: usize, powers: &mut [Lanes]) {
-    for t in 0..frames {
-        let mut total = Vector::splat(simd, 1e-20);
-        for i in (t..powers.len()).step_by(frames) {
-            total += powers[i].load(simd);
-        }
-        for i in (t..powers.len()).step_by(frames) {
-            powers[i].store(powers[i].load(simd) / total + 1e-6);
-        }
-    }
 }
 
 fn over_bins(shares: &[Lanes], bins: usize) -> Vec<f32> {
