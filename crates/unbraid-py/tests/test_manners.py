@@ -158,6 +158,7 @@ def test_progress_rises_to_the_end(capsys):
 
 
 def test_other_threads_run_meanwhile_and_a_signal_ends_the_call():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts out ignoring it
     # Without the first, nobody would send the signal. Without the second, the fit would take hours.
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
