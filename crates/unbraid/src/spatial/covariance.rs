@@ -9,7 +9,7 @@ use fearless_simd_macros::simd;
 
 use super::Band;
 use crate::signal::Tile;
-use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, in_groups, size, vectorised};
+use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, in_groups, roomy, size, vectorised};
 
 /// Frames are summed in runs of this many. One long sum would round a steady sound the same way at every step.
 const RUN: usize = 128;
@@ -93,8 +93,14 @@ fn measure<S: Simd, const CAP: usize>(
     let mut totals = [Vector::splat(simd, 0.0); CAP];
     for start in (0..frames).step_by(RUN) {
         of_run.fill(ComplexLanes::default());
-        in_groups!(S, RUN.min(frames - start), |t, GROUP| {
-            add_frames::<S, CAP, GROUP>(simd, y, weights, count, start + t, &mut totals, of_run)
+        // With many channels the entries leave the nearest cache, so each visit takes eight frames on any processor.
+        let length = RUN.min(frames - start);
+        let deep = if CAP > 4 && !roomy::<S>() { length / 8 * 8 } else { 0 };
+        for t in (0..deep).step_by(8) {
+            add_frames::<S, CAP, 8>(simd, y, weights, count, start + t, &mut totals, of_run);
+        }
+        in_groups!(S, length - deep, |t, GROUP| {
+            add_frames::<S, CAP, GROUP>(simd, y, weights, count, start + deep + t, &mut totals, of_run)
         });
         for (entry, part) in entries.iter_mut().zip(&*of_run) {
             entry.store(entry.load(simd) + part.load(simd));
@@ -145,13 +151,14 @@ fn add_frames<S: Simd, const CAP: usize, const GROUP: usize>(
             for g in 0..GROUP {
                 products[g] = rows[i][g].load(simd) * rows[j][g].load(simd).conj();
             }
-            for (entry, phi) in entries[j * m..][..count].iter_mut().zip(&phi) {
-                let mut sum = entry.load(simd);
-                for g in 0..GROUP {
-                    sum.re = products[g].re.mul_add(phi[g].load(simd), sum.re);
-                    sum.im = products[g].im.mul_add(phi[g].load(simd), sum.im);
-                }
-                entry.store(sum);
+            // Products that do not fit in the registers are loaded once for two sources.
+            let (entries, paired) =
+                (&mut entries[j * m..][..count], if GROUP > 2 && !roomy::<S>() { count / 2 * 2 } else { 0 });
+            for n in (0..paired).step_by(2) {
+                add_weighted::<S, GROUP, 2>(simd, &products, &phi[n..], &mut entries[n..]);
+            }
+            for n in paired..count {
+                add_weighted::<S, GROUP, 1>(simd, &products, &phi[n..], &mut entries[n..]);
             }
         }
         for g in 0..GROUP {
@@ -164,5 +171,27 @@ fn add_frames<S: Simd, const CAP: usize, const GROUP: usize>(
             }
             entry.re.store(sum);
         }
+    }
+}
+
+/// Adds `sum_g phi_ng products_g` to the entries of the first few sources n.
+#[inline(always)]
+fn add_weighted<S: Simd, const GROUP: usize, const SOURCES: usize>(
+    simd: S,
+    products: &[Complex<S>; GROUP],
+    phi: &[&[Lanes; GROUP]],
+    entries: &mut [ComplexLanes],
+) {
+    let mut sums = [products[0]; SOURCES];
+    for n in 0..SOURCES {
+        sums[n] = entries[n].load(simd);
+    }
+    for g in 0..GROUP {
+        for n in 0..SOURCES {
+            sums[n] = sums[n].plus_scaled(products[g], phi[n][g].load(simd));
+        }
+    }
+    for n in 0..SOURCES {
+        entries[n].store(sums[n]);
     }
 }
