@@ -2,6 +2,7 @@
 
 use std::ffi::c_long;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use mimalloc::sys::mi_option_purge_delay;
 
@@ -10,24 +11,28 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The milliseconds for which freed memory is kept. Only a later allocation would notice that they are over.
 const KEPT: c_long = 1000;
+/// A shorter call cannot have freed much, and mapping that again would slow the next one.
+const BRIEF: Duration = Duration::from_millis(30);
 
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 
 /// Lives as long as a call. It begins and ends with the GIL held.
-pub struct Working(());
+pub struct Working(Instant);
 
 impl Working {
     pub fn begin() -> Self {
         CALLS.fetch_add(1, Relaxed);
         mimalloc::option_set(mi_option_purge_delay, KEPT);
-        Self(())
+        Self(Instant::now())
     }
 }
 
 impl Drop for Working {
     fn drop(&mut self) {
-        if CALLS.fetch_sub(1, Relaxed) == 1 {
+        if self.0.elapsed() > BRIEF {
             mimalloc::collect(true);
+        }
+        if CALLS.fetch_sub(1, Relaxed) == 1 {
             mimalloc::option_set(mi_option_purge_delay, 0);
         }
     }

@@ -25,17 +25,6 @@ pub(super) struct Pcm {
 
 impl Pcm {
     pub fn fill(&self, start: usize, mut block: ArrayViewMut2<f32>) -> std::io::Result<()> {
-        let convert = match self.format {
-            SampleFormat::U8 => convert::<sample::U8>,
-            SampleFormat::I16 => convert::<sample::I16_LE>,
-            SampleFormat::I24_3 => convert::<sample::I24_LE>,
-            SampleFormat::I24_4 => convert::<sample::I24_4LJ_LE>,
-            SampleFormat::I32 => convert::<sample::I32_LE>,
-            SampleFormat::F32 => convert::<sample::F32_LE>,
-            SampleFormat::F64 => convert::<sample::F64_LE>,
-            SampleFormat::ALAW => convert::<sample::ALAW>,
-            SampleFormat::MULAW => convert::<sample::MULAW>,
-        };
         let (frame, mut bytes) = (self.shape.channels * self.format.bytes_per_sample(), Vec::new());
         for (first, part) in (start..).step_by(BLOCK).zip(block.axis_chunks_iter_mut(Axis(1), BLOCK)) {
             bytes.resize(part.ncols() * frame, 0);
@@ -43,28 +32,41 @@ impl Pcm {
             store.seek(SeekFrom::Start(self.offset + (first * frame) as u64))?;
             store.read_exact(&mut bytes)?;
             drop(store);
-            convert(&bytes, part);
+            convert(self.format, &bytes, part);
         }
         Ok(())
     }
 }
 
-/// From interleaved bytes to shape `(channels, samples)`. The library's own conversion goes a sample at a time.
-fn convert<S: BytesSample + RawSample>(bytes: &[u8], block: ArrayViewMut2<f32>) {
-    // With a constant number of channels, the compiler uses vectors.
-    match block.nrows() {
-        1 => deinterleave::<S>(bytes, block, 1),
-        2 => deinterleave::<S>(bytes, block, 2),
-        channels => deinterleave::<S>(bytes, block, channels),
+/// From interleaved bytes to shape `(channels, samples)`.
+fn convert(format: SampleFormat, bytes: &[u8], block: ArrayViewMut2<f32>) {
+    // The library's conversions take a call for each sample, which is too slow for the common formats.
+    match format {
+        SampleFormat::I16 => spread(bytes, block, |own| f32::from(i16::from_le_bytes(own)) / 32768.0),
+        SampleFormat::I24_3 => spread(bytes, block, |[a, b, c]| i32::from_le_bytes([0, a, b, c]) as f32 / 2147483648.0),
+        SampleFormat::F32 => spread(bytes, block, f32::from_le_bytes),
+        SampleFormat::U8 => spread(bytes, block, decoded::<sample::U8, 1>),
+        SampleFormat::I24_4 => spread(bytes, block, decoded::<sample::I24_4LJ_LE, 4>),
+        SampleFormat::I32 => spread(bytes, block, decoded::<sample::I32_LE, 4>),
+        SampleFormat::F64 => spread(bytes, block, decoded::<sample::F64_LE, 8>),
+        SampleFormat::ALAW => spread(bytes, block, decoded::<sample::ALAW, 1>),
+        SampleFormat::MULAW => spread(bytes, block, decoded::<sample::MULAW, 1>),
     }
 }
 
-#[inline(always)]
-fn deinterleave<S: BytesSample + RawSample>(bytes: &[u8], mut block: ArrayViewMut2<f32>, channels: usize) {
-    for channel in 0..channels {
-        let row = block.row_mut(channel).into_slice().expect("rows are contiguous");
-        for (sample, frame) in row.iter_mut().zip(bytes.chunks_exact(channels * S::BYTES_PER_SAMPLE)) {
-            *sample = S::from_slice(&frame[channel * S::BYTES_PER_SAMPLE..][..S::BYTES_PER_SAMPLE]).to_scaled_float();
+fn decoded<S: BytesSample + RawSample, const BYTES: usize>(bytes: [u8; BYTES]) -> f32 {
+    S::from_slice(&bytes).to_scaled_float()
+}
+
+fn spread<const BYTES: usize>(bytes: &[u8], mut block: ArrayViewMut2<f32>, decode: impl Fn([u8; BYTES]) -> f32) {
+    let (samples, channels) = (bytes.as_chunks::<BYTES>().0, block.nrows());
+    for (channel, row) in block.outer_iter_mut().enumerate() {
+        let row = row.into_slice().expect("rows are contiguous").iter_mut();
+        // With a constant number of channels, the compiler uses vectors.
+        match channels {
+            1 => row.zip(samples).for_each(|(to, &own)| *to = decode(own)),
+            2 => row.zip(samples.as_chunks::<2>().0).for_each(|(to, frame)| *to = decode(frame[channel % 2])),
+            _ => row.zip(samples.chunks_exact(channels)).for_each(|(to, frame)| *to = decode(frame[channel])),
         }
     }
 }
