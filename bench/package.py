@@ -109,6 +109,7 @@ def delay_of_interrupt(work: Callable[[], object], after: float) -> float:
 
 
 def interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts out ignoring it
     audio = close_pair(600, 48000)
     x = unbraid.stft(audio, 4096)
     v = abs(x[0])
