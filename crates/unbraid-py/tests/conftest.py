@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import unbraid
-
-os.environ["NUMBA_DISABLE_JIT"] = "1"  # librosa would compile for longer than the tests take
 
 ROOT = Path(__file__).resolve().parents[3]
 EXAMPLES = ROOT / "examples"
