@@ -1,4 +1,4 @@
-"""Write what the peers give on small inputs, for the tests in crates/unbraid/tests to compare with.
+"""Write what the peers give on small inputs, for the tests to compare with.
 
 The tests make the same inputs from the same generator, so only results are stored.
 """
@@ -8,6 +8,7 @@ import math
 import warnings
 from typing import Any
 
+import librosa
 import mir_eval
 import numpy as np
 import pyroomacoustics as pra
@@ -113,5 +114,7 @@ if __name__ == "__main__":
     entries |= family()
     for solver, beta in ("cd", 2), ("mu", -1), ("mu", 1), ("mu", 1.5), ("mu", 2), ("mu", 3):
         entries[f"nmf {solver} {beta}"] = nmf_model(solver, beta)
+    spectrogram = librosa.stft(np.sin(np.arange(21.0) ** 2), n_fft=8)
+    entries["librosa stft"] = np.round([spectrogram.real, spectrogram.imag], 8).tolist()
     lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
     (ROOT / "crates/unbraid/tests/peers.json").write_text(f"{{\n{lines}\n}}\n")
