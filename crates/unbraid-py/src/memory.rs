@@ -1,7 +1,7 @@
 //! The allocator, which reuses freed memory during a call, and between calls gives it back to the system at once.
 
 use std::ffi::c_long;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use mimalloc::sys::mi_option_purge_delay;
@@ -15,6 +15,7 @@ const KEPT: c_long = 1000;
 const BRIEF: Duration = Duration::from_millis(30);
 
 static CALLS: AtomicUsize = AtomicUsize::new(0);
+static MUCH_FREED: AtomicBool = AtomicBool::new(false);
 
 /// Lives as long as a call. It begins and ends with the GIL held.
 pub struct Working(Instant);
@@ -29,10 +30,12 @@ impl Working {
 
 impl Drop for Working {
     fn drop(&mut self) {
-        if self.0.elapsed() > BRIEF {
-            mimalloc::collect(true);
-        }
+        MUCH_FREED.fetch_or(self.0.elapsed() > BRIEF, Relaxed);
+        // Calls that still run would only map it again.
         if CALLS.fetch_sub(1, Relaxed) == 1 {
+            if MUCH_FREED.swap(false, Relaxed) {
+                mimalloc::collect(true);
+            }
             mimalloc::option_set(mi_option_purge_delay, 0);
         }
     }
