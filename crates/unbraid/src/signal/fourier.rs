@@ -18,12 +18,13 @@ use crate::simd::{LANES, Lanes, Vector, vectorised};
 const BINS: usize = LANES / 2;
 
 #[derive(Clone)]
-pub(super) struct Fourier {
+pub(crate) struct Fourier {
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
     /// For each vector of bins up to N/4: its first bin, and `t = -i exp(-2 pi i k / N)` as the pairs `(re, re)` and
     /// `(-im, im)`. The last vector overlaps the others. A frame that is odd or tiny has none, and is not halved.
     twiddles: Vec<(usize, [Lanes; 2])>,
+    size: usize,
 }
 
 impl Fourier {
@@ -39,7 +40,24 @@ impl Fourier {
             forward: planner.plan_fft_forward(length),
             inverse: planner.plan_fft_inverse(length),
             twiddles: (0..last.unwrap_or(0)).step_by(BINS).chain(last).map(twiddle).collect(),
+            size,
         }
+    }
+
+    /// The spectrum of some samples with zeros after them.
+    pub fn spectrum(&self, samples: &[f32]) -> Vec<Complex32> {
+        let (mut frame, mut spectrum) = (vec![0.0; self.size], vec![Complex32::ZERO; self.size / 2 + 1]);
+        frame[..samples.len()].copy_from_slice(samples);
+        self.forward(&mut frame, &mut spectrum, &mut self.scratch());
+        spectrum
+    }
+
+    /// N times the frame of the lowest bins, with zeros above them.
+    pub fn frame(&self, mut spectrum: Vec<Complex32>) -> Vec<f32> {
+        let mut frame = vec![0.0; self.size];
+        spectrum.resize(self.size / 2 + 1, Complex32::ZERO);
+        self.inverse(&mut spectrum, &mut frame, &mut self.scratch());
+        frame
     }
 
     /// Working memory for either direction.
@@ -139,15 +157,14 @@ mod tests {
         let mut random = Random::new(2);
         for size in (2..140).chain([250, 1024]) {
             let (fourier, samples) = (Fourier::new(size), Vec::from_iter((0..size).map(|_| random.uniform() - 0.5)));
-            let (mut frame, mut spectrum) = (samples.clone(), vec![Complex32::ZERO; size / 2 + 1]);
-            fourier.forward(&mut frame, &mut spectrum, &mut fourier.scratch());
+            let mut spectrum = fourier.spectrum(&samples);
             for (k, found) in spectrum.iter().enumerate() {
                 let term = |n: usize| Complex64::from_polar(samples[n].into(), -TAU * (k * n) as f64 / size as f64);
                 let wanted: Complex64 = (0..size).map(term).sum();
                 assert!((Complex64::new(found.re.into(), found.im.into()) - wanted).norm() < 1e-5, "bin {k} of {size}");
             }
             spectrum[0].im = 3.0;
-            fourier.inverse(&mut spectrum, &mut frame, &mut fourier.scratch());
+            let frame = fourier.frame(spectrum);
             assert!(frame.iter().zip(&samples).all(|(found, x)| (found / size as f32 - x).abs() < 1e-6), "{size}");
         }
     }

@@ -26,6 +26,7 @@ pub(crate) use blocks::{Blocks, cross_fade, fade_in};
 pub(crate) use declip::declip;
 pub(crate) use digest::digest;
 pub(crate) use excerpt::Excerpt;
+pub(crate) use fourier::Fourier;
 pub use input::{Input, Shape};
 pub(crate) use input::{in_order, scan};
 pub(crate) use joiner::Joiner;

@@ -6,11 +6,10 @@
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use num_complex::Complex32;
 use rayon::prelude::*;
-use realfft::RealFftPlanner;
 
 use super::Band;
 use crate::random::Random;
-use crate::signal::{Tile, Tiles};
+use crate::signal::{Fourier, Tile, Tiles};
 use crate::simd::{ComplexLanes, LANES, MAX_CHANNELS};
 use crate::{Context, Result};
 
@@ -78,9 +77,9 @@ impl Clusters {
 /// That is the outermost lag at which a cross-correlation, with every point weighted alike, reaches 0.3 of its peak.
 pub(crate) fn measure_slope(bands: &[Band]) -> f32 {
     let (m, size) = (bands[0].channels(), (8 * LANES * bands.len()).next_power_of_two());
-    let fft = RealFftPlanner::<f32>::new().plan_fft_inverse(size);
+    let fourier = Fourier::new(size);
     let longest = |mic: usize| {
-        let (mut spectrum, mut lags) = (fft.make_input_vec(), fft.make_output_vec());
+        let mut spectrum = vec![Complex32::ZERO; LANES * bands.len()];
         spectrum.par_chunks_mut(LANES).zip(bands).for_each(|(sums, band)| {
             for (first, other) in band.outputs.row(0).iter().zip(band.outputs.row(mic)) {
                 for (lane, sum) in sums.iter_mut().enumerate().take(LANES) {
@@ -90,7 +89,7 @@ pub(crate) fn measure_slope(bands: &[Band]) -> f32 {
             }
         });
         spectrum[0] = Complex32::ZERO;
-        fft.process(&mut spectrum, &mut lags).expect("the edge bins are real");
+        let lags = fourier.frame(spectrum);
         let peak = lags.iter().fold(0.0, |peak: f32, value| peak.max(value.abs()));
         let high = |&lag: &usize| lags[lag].abs().max(lags[size - lag].abs()) > 0.3 * peak;
         (1..size / 8).rfind(high).unwrap_or(1)

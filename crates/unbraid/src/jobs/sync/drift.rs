@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::offset::{MOST_DRIFT, PLACES};
 use super::{ACOUSTIC, RATE, listen};
-use crate::signal::{Clock, Tile};
+use crate::signal::{Clock, Fourier, Tile};
 use crate::simd::{Complex, ComplexLanes, LANES, Vector, vectorised};
 use crate::{Input, Result, Stft, WindowShape};
 
@@ -93,13 +93,9 @@ impl Cross {
 
     /// The seconds by which the second track still lags, at the middle frame.
     fn delay(&self, drift: f64) -> f64 {
-        let mut spectrum: Vec<Complex32> = self.sums(drift).chain([Complex32::ZERO]).collect();
-        let mut correlation = vec![0.0; SIZE];
+        let mut spectrum: Vec<Complex32> = self.sums(drift).collect();
         spectrum[0] = Complex32::ZERO;
-        realfft::RealFftPlanner::new()
-            .plan_fft_inverse(SIZE)
-            .process(&mut spectrum, &mut correlation)
-            .expect("the edge bins are real");
+        let correlation = Fourier::new(SIZE).frame(spectrum);
         let peak = (0..SIZE)
             .rev()
             .max_by(|&a, &b| correlation[a].abs().total_cmp(&correlation[b].abs()))

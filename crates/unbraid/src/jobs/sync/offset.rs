@@ -3,9 +3,9 @@
 
 use num_complex::Complex32;
 use rayon::prelude::*;
-use realfft::RealFftPlanner;
 
 use super::{RATE, listen};
+use crate::signal::Fourier;
 use crate::simd::LANES;
 use crate::{Context, Input, Result, Stft, WindowShape};
 
@@ -68,20 +68,14 @@ fn flux(samples: Vec<f32>) -> Result<Vec<Vec<f32>>> {
 
 /// For each lag of b, the correlation summed over the rows, in standard deviations of that of unrelated sounds.
 fn agreement(a: &[Vec<f32>], b: &[Vec<f32>]) -> Vec<(isize, f32)> {
-    let (lengths, mut planner) = ([a[0].len() as isize, b[0].len() as isize], RealFftPlanner::<f32>::new());
+    let lengths = [a[0].len() as isize, b[0].len() as isize];
     let size = (a[0].len() + b[0].len()).next_power_of_two();
-    let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
-    let spectrum = |row: &Vec<f32>| {
-        let (mut padded, mut spectrum) = (forward.make_input_vec(), forward.make_output_vec());
-        padded[..row.len()].copy_from_slice(row);
-        forward.process(&mut padded, &mut spectrum).expect("the buffers fit the plan");
-        spectrum
-    };
-    let (mut cross, mut sums) = (vec![Complex32::ZERO; size / 2 + 1], inverse.make_output_vec());
+    let (fourier, mut cross) = (Fourier::new(size), vec![Complex32::ZERO; size / 2 + 1]);
     for (a, b) in a.iter().zip(b) {
-        cross.iter_mut().zip(spectrum(a).iter().zip(spectrum(b))).for_each(|(sum, (a, b))| *sum += a.conj() * b);
+        let products = fourier.spectrum(a).into_iter().zip(fourier.spectrum(b)).map(|(a, b)| a.conj() * b);
+        cross.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
     }
-    inverse.process(&mut cross, &mut sums).expect("the edge bins are real");
+    let sums = fourier.frame(cross);
 
     let shared = |lag: isize| lengths[0].min(lengths[1] - lag) - (-lag).max(0);
     let lags = (-lengths[0]..lengths[1]).filter(|&lag| 4 * shared(lag) >= lengths[0].min(lengths[1]));

@@ -1,14 +1,12 @@
 //! Estimates the sources' directions from the mixing vectors of all bins.
 
-use std::sync::Arc;
-
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
-use realfft::{ComplexToReal, RealFftPlanner};
 
 use super::directions::Path;
 use super::{Directions, Outputs, Table};
+use crate::signal::Fourier;
 use crate::simd::{Complex, ComplexLanes, LANES, Lanes, Vector, vectorised};
 
 /// The longest delay between two microphones, in seconds: five metres.
@@ -24,7 +22,7 @@ pub(super) struct Steering {
     pub vectors: Vec<Vec<ComplexLanes>>,
     /// How much each bin counts: less where it is weak, since noise has no direction.
     weights: Vec<Lanes>,
-    fft: Arc<dyn ComplexToReal<f32>>,
+    fourier: Fourier,
     /// [`MAX_DELAY`] in samples of that transform.
     reach: isize,
 }
@@ -43,7 +41,7 @@ impl Steering {
             spacing: spacing as f32,
             vectors: bands.iter().map(|band| band.vectors.clone()).collect(),
             weights: bands.iter().map(weights).collect(),
-            fft: RealFftPlanner::new().plan_fft_inverse(size),
+            fourier: Fourier::new(size),
             reach: ((MAX_DELAY * spacing * size as f64) as isize).clamp(1, size as isize / 2 - 2),
         }
     }
@@ -73,13 +71,11 @@ impl Steering {
     /// The peaks of the cross-correlation whose spectrum has `cross(band)` in each band, highest first. Each gain is
     /// the peak's sign, which is negative for an inverted microphone.
     fn peaks(&self, cross: impl Fn(usize) -> ComplexLanes) -> Vec<Path> {
-        let (mut spectrum, mut lags) = (self.fft.make_input_vec(), self.fft.make_output_vec());
-        for (index, values) in spectrum.as_chunks_mut::<LANES>().0.iter_mut().take(self.vectors.len()).enumerate() {
+        let weighted = |(index, weights): (usize, &Lanes)| -> [_; LANES] {
             let cross = cross(index);
-            *values = std::array::from_fn(|lane| cross.get(lane) * self.weights[index][lane]);
-        }
-        spectrum[0].im = 0.0;
-        self.fft.process(&mut spectrum, &mut lags).expect("the edge bins are real");
+            std::array::from_fn(|lane| cross.get(lane) * weights[lane])
+        };
+        let lags = self.fourier.frame(Vec::from_iter(self.weights.iter().enumerate().map(weighted)).into_flattened());
         let at = |lag: isize| lags[lag.rem_euclid(lags.len() as isize) as usize];
         let mut peaks: Vec<isize> = (-self.reach..=self.reach).collect();
         peaks.retain(|&lag| at(lag).abs() >= at(lag - 1).abs().max(at(lag + 1).abs()));
