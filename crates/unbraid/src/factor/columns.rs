@@ -176,13 +176,25 @@ impl<T: Real> Factor<T> {
         self.times(&Self::from_array(a))
     }
 
-    /// `self' other`, for equally many rows. With itself, it takes half the work.
+    /// `self' other`, for equally many rows.
     pub fn cross(&self, other: &Self) -> Array2<f64> {
+        self.cross_part(other, false)
+    }
+
+    /// `self' self`, for half the work.
+    pub fn gram(&self) -> Array2<f64> {
+        let mut gram = self.cross_part(self, true);
+        (0..self.rank).for_each(|k| (0..k).for_each(|l| gram[(k, l)] = gram[(l, k)]));
+        gram
+    }
+
+    /// `self' other`, or at least its `upper` triangle.
+    fn cross_part(&self, other: &Self, upper: bool) -> Array2<f64> {
         let runs = self.len.div_ceil(T::LANES);
         let chunk = (runs / 4).clamp(16, 256);
         let parts =
             (0..runs).into_par_iter().step_by(chunk).with_min_len(TASK.div_ceil(chunk * self.rank * other.rank + 1));
-        let parts: Vec<_> = parts.map(|first| self.cross_runs(other, first..runs.min(first + chunk))).collect();
+        let parts: Vec<_> = parts.map(|first| self.cross_runs(other, upper, first..runs.min(first + chunk))).collect();
         let mut turned = vec![0.0; other.rank * self.rank];
         vectorised!(_simd => {
             for part in &parts {
@@ -193,15 +205,10 @@ impl<T: Real> Factor<T> {
                 }
             }
         });
-        if std::ptr::eq(self, other) {
-            for (l, k) in (0..self.rank).flat_map(|k| (0..k).map(move |l| (l, k))) {
-                turned[l * self.rank + k] = turned[k * self.rank + l];
-            }
-        }
         Array2::from_shape_vec((other.rank, self.rank), turned).expect("sized to fit").reversed_axes()
     }
 
-    fn cross_runs(&self, other: &Self, runs: Range<usize>) -> Vec<[Lanes<T>; 2]> {
+    fn cross_runs(&self, other: &Self, upper: bool, runs: Range<usize>) -> Vec<[Lanes<T>; 2]> {
         let mut part = vec![[Lanes::<T>::default(); 2]; self.rank.div_ceil(T::LANES) * other.rank];
         let mut rows = [Lanes::<T>::default(); LANES];
         vectorised!(simd => {
@@ -222,7 +229,7 @@ impl<T: Real> Factor<T> {
             }
             for run in runs {
                 for (first, part) in (0..).step_by(T::LANES).zip(part.chunks_exact_mut(other.rank)) {
-                    let from = if std::ptr::eq(self, other) { first } else { 0 };
+                    let from = if upper { first } else { 0 };
                     transpose(simd, &self.run(run)[first..], &mut rows);
                     sums::product(simd, &rows[..self.rows_in(run)], &other.run(run)[from..], &mut part[from..]);
                 }
@@ -287,7 +294,7 @@ mod tests {
             };
             let factor = Factor::<T>::from_array(a.view());
             close(factor.cross(&Factor::from_array(b.view())), a.t().dot(&b));
-            close(factor.cross(&factor), a.t().dot(&a));
+            close(factor.gram(), a.t().dot(&a));
             close(factor.turned(c.view()).to_array(), a.dot(&c.t()));
             close(Array2::from_shape_vec((1, k), factor.totals()).unwrap(), Array2::ones((1, len)).dot(&a));
         }

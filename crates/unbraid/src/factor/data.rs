@@ -100,24 +100,22 @@ impl<'a, T: Real> Data<'a, T> {
                     self.load(simd, [first_run + run, j, DEPTH], &mut squares[run], &mut lines);
                 }
             }
-            in_groups!(S, out.len() / rank, pairs, |run, RUNS| in_groups!(S, rank, paired, |start, GROUP| {
-                let mut totals = [[T::Vector::<S>::splat(simd, T::zero()); GROUP]; RUNS];
-                for (j, squares) in strip.clone().zip(&squares) {
-                    let rows = std::array::from_fn(|i| &squares[run + i][..other.rows_in(j)]);
-                    sums::add_products::<S, T, RUNS, GROUP>(
-                        simd,
-                        rows,
-                        &other.run(j)[start..start + GROUP],
-                        &mut totals,
-                    );
-                }
-                for i in 0..RUNS {
-                    let sums = &mut out[(run + i) * rank + start..][..GROUP];
-                    for k in 0..GROUP {
-                        sums[k].store(sums[k].load(simd) + totals[i][k]);
+            in_groups!(S, out.len() / rank, [2] else [], |run, RUNS| {
+                in_groups!(S, rank, [12, 8, 4] else [6, 4, 3, 2], |start, GROUP| {
+                    let mut totals = [[T::Vector::<S>::splat(simd, T::zero()); GROUP]; RUNS];
+                    for (j, squares) in strip.clone().zip(&squares) {
+                        let rows = std::array::from_fn(|i| &squares[run + i][..other.rows_in(j)]);
+                        let entries = &other.run(j)[start..start + GROUP];
+                        sums::add_products::<S, T, RUNS, GROUP>(simd, rows, entries, &mut totals);
                     }
-                }
-            }));
+                    for i in 0..RUNS {
+                        let sums = &mut out[(run + i) * rank + start..][..GROUP];
+                        for k in 0..GROUP {
+                            sums[k].store(sums[k].load(simd) + totals[i][k]);
+                        }
+                    }
+                })
+            });
         }
     }
 

@@ -68,7 +68,7 @@ fn update<T: Real>(
     first: usize,
     reach: f64,
 ) -> f64 {
-    let (rank, gram) = (found.rank, other.cross(other));
+    let (rank, gram) = (found.rank, other.gram());
     // A component that has died has next to no curvature, and would come back at a scale that overflows.
     let least = T::of(1e-20 * gram.diag().fold(1e-10, |most: f64, &entry| most.max(entry)));
     let gram: Vec<T> = gram.as_slice_memory_order().expect("it is contiguous").iter().map(|&g| T::of(g)).collect();

@@ -81,7 +81,8 @@ impl Loss {
             // A Gram matrix gives the denominators for far less than the model would.
             let chosen = (first > 0).then(|| other.select(&(first..other.rank).collect::<Vec<_>>()));
             let free = chosen.as_ref().unwrap_or(other);
-            let (upper, lower) = (data.without_offset().times(free), own.turned(free.cross(other).view()));
+            let gram = chosen.as_ref().map_or_else(|| other.gram(), |free| free.cross(other));
+            let (upper, lower) = (data.without_offset().times(free), own.turned(gram.view()));
             return upper.lanes.into_par_iter().zip(lower.lanes).with_min_len(PASS).map(Into::into).collect();
         }
         let mut sums = with_divergence!(self, divergence => data.sums(divergence, own, other, first));

@@ -87,7 +87,7 @@ fn orthonormal<T: Real>(y: Factor<f64>) -> (Factor<f64>, Array1<f64>, Array2<f64
     if y.rank == 0 {
         return (y, Array1::zeros(0), Array2::zeros((0, 0)));
     }
-    let (squares, vectors) = dense::eigen(&y.cross(&y));
+    let (squares, vectors) = dense::eigen(&y.gram());
     let least = (20.0 * T::epsilon().into()).max(1e-6).powi(2) * squares[0].max(0.0);
     let kept = squares.iter().take_while(|&&square| square > least).count();
     let (values, vectors) = (squares.slice(s![..kept]).sqrt(), vectors.slice(s![.., ..kept]).to_owned());

@@ -65,33 +65,31 @@ pub(crate) fn size<const CAP: usize>(channels: usize) -> usize {
 }
 
 /// Whether the registers hold enough vectors to work on eight frames at once.
-#[inline(always)]
-pub(crate) fn roomy<S: fearless_simd::Simd>() -> bool {
+pub(crate) const fn roomy<S: fearless_simd::Simd>() -> bool {
     <S::f32s as fearless_simd::SimdBase<S>>::LEN == LANES
 }
 
 /// Runs `$body` for `$start` in steps of the constant `$group` over `0..$count`, and singly over what is left.
-/// A body that keeps only one vector for each member of a group can ask for `wide` groups, and one that also reads a
-/// row for each member can ask for `few`. A body within `pairs`, which only roomy registers form, can ask for `paired`.
+///
+/// `[8] else [2]`, the default, lists the sizes to take in turn with [`roomy`] registers and without. A body that keeps
+/// only one vector for each member of a group can ask for `wide` groups, and one that also reads a row for each member
+/// can ask for `few`.
 macro_rules! in_groups {
     ($simd:ty, $count:expr, |$start:ident, $group:ident| $body:expr) => {
-        $crate::simd::in_groups!(@sizes [8] [2] $simd, $count, $start, $group, $body)
+        $crate::simd::in_groups!($simd, $count, [8] else [2], |$start, $group| $body)
     };
     ($simd:ty, $count:expr, wide, |$start:ident, $group:ident| $body:expr) => {
-        $crate::simd::in_groups!(@sizes [16 12 8 4] [6 4] $simd, $count, $start, $group, $body)
-    };
-    ($simd:ty, $count:expr, paired, |$start:ident, $group:ident| $body:expr) => {
-        $crate::simd::in_groups!(@sizes [12 8 4] [6 4 3 2] $simd, $count, $start, $group, $body)
-    };
-    ($simd:ty, $count:expr, pairs, |$start:ident, $group:ident| $body:expr) => {
-        $crate::simd::in_groups!(@sizes [2] [] $simd, $count, $start, $group, $body)
+        $crate::simd::in_groups!($simd, $count, [16, 12, 8, 4] else [6, 4], |$start, $group| $body)
     };
     ($simd:ty, $count:expr, few, |$start:ident, $group:ident| $body:expr) => {
-        $crate::simd::in_groups!(@sizes [6 4 2] [2] $simd, $count, $start, $group, $body)
+        $crate::simd::in_groups!($simd, $count, [6, 4, 2] else [2], |$start, $group| $body)
     };
-    (@sizes [$($roomy:literal)*] [$($tight:literal)*] $simd:ty, $count:expr, $start:ident, $group:ident, $body:expr) => {{
+    (
+        $simd:ty, $count:expr, [$($roomy:literal),*] else [$($tight:literal),*], |$start:ident, $group:ident| $body:expr
+    ) => {{
         let (count, mut $start) = ($count, 0);
-        if $crate::simd::roomy::<$simd>() {
+        // As a constant, the test spares the compiler the other branch.
+        if const { $crate::simd::roomy::<$simd>() } {
             $($crate::simd::in_groups!(@run count, $start, $group = $roomy, $body);)*
         } else {
             $($crate::simd::in_groups!(@run count, $start, $group = $tight, $body);)*

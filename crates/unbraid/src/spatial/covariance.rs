@@ -9,7 +9,7 @@ use fearless_simd_macros::simd;
 
 use super::Band;
 use crate::signal::Tile;
-use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, in_groups, roomy, size, vectorised};
+use crate::simd::{Complex, ComplexLanes, Lanes, Matrix, Vector, in_groups, size, vectorised};
 
 /// Frames are summed in runs of this many. One long sum would round a steady sound the same way at every step.
 const RUN: usize = 128;
@@ -93,15 +93,17 @@ fn measure<S: Simd, const CAP: usize>(
     let mut totals = [Vector::splat(simd, 0.0); CAP];
     for start in (0..frames).step_by(RUN) {
         of_run.fill(ComplexLanes::default());
-        // With many channels the entries leave the nearest cache, so each visit takes eight frames on any processor.
         let length = RUN.min(frames - start);
-        let deep = if CAP > 4 && !roomy::<S>() { length / 8 * 8 } else { 0 };
-        for t in (0..deep).step_by(8) {
-            add_frames::<S, CAP, 8>(simd, y, weights, count, start + t, &mut totals, of_run);
+        if const { CAP > 4 } {
+            // The entries leave the nearest cache, so each visit takes eight frames on any processor.
+            in_groups!(S, length, [8] else [8], |t, GROUP| {
+                add_frames::<S, CAP, GROUP>(simd, y, weights, count, start + t, &mut totals, of_run)
+            });
+        } else {
+            in_groups!(S, length, |t, GROUP| {
+                add_frames::<S, CAP, GROUP>(simd, y, weights, count, start + t, &mut totals, of_run)
+            });
         }
-        in_groups!(S, length - deep, |t, GROUP| {
-            add_frames::<S, CAP, GROUP>(simd, y, weights, count, start + deep + t, &mut totals, of_run)
-        });
         for (entry, part) in entries.iter_mut().zip(&*of_run) {
             entry.store(entry.load(simd) + part.load(simd));
         }
@@ -151,15 +153,11 @@ fn add_frames<S: Simd, const CAP: usize, const GROUP: usize>(
             for g in 0..GROUP {
                 products[g] = rows[i][g].load(simd) * rows[j][g].load(simd).conj();
             }
+            let entries = &mut entries[j * m..][..count];
             // Products that do not fit in the registers are loaded once for two sources.
-            let (entries, paired) =
-                (&mut entries[j * m..][..count], if GROUP > 2 && !roomy::<S>() { count / 2 * 2 } else { 0 });
-            for n in (0..paired).step_by(2) {
-                add_weighted::<S, GROUP, 2>(simd, &products, &phi[n..], &mut entries[n..]);
-            }
-            for n in paired..count {
-                add_weighted::<S, GROUP, 1>(simd, &products, &phi[n..], &mut entries[n..]);
-            }
+            in_groups!(S, count, [] else [2], |n, SOURCES| {
+                add_weighted::<S, GROUP, SOURCES>(simd, &products, &phi[n..], &mut entries[n..])
+            });
         }
         for g in 0..GROUP {
             products[g].re = rows[i][g].load(simd).power();

@@ -88,7 +88,7 @@ impl Nica {
         let power = values[0] * values[0] / frames;
         scores.scale(values);
         let means = (Array1::from(scores.totals()) / frames).insert_axis(Axis(1));
-        let (variances, axes) = dense::eigen(&(scores.cross(&scores) / frames - means.dot(&means.t())));
+        let (variances, axes) = dense::eigen(&(scores.gram() / frames - means.dot(&means.t())));
         let spreads = variances.mapv(|variance| variance.max(1e-12 * power).sqrt());
         let mut z = scores.turned((&axes / &spreads).t());
         let signs = Array1::from(z.sums(|z| z * z.abs())).mapv(|lean| if lean < 0.0 { -1.0 } else { 1.0 });

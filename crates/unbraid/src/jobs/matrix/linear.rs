@@ -29,7 +29,7 @@ fn least_squares<T: Real>(matrix: ArrayView2<T>, known: ArrayView2<T>, context: 
         let input = Input::new(matrix, "the matrix", Entries::Finite)?;
         let scale = Input::new(known, "the known factor", Entries::Finite)?.scale;
         let known = Factor::<f64>::from_fn(known.nrows(), known.ncols(), |row, k| known[(row, k)].into() / scale);
-        let inverse = known.turned(dense::raised(&known.cross(&known), -1.0, 1e-12).view());
+        let inverse = known.turned(dense::raised(&known.gram(), -1.0, 1e-12).view());
         Ok(input.data(0.0).times(&inverse.cast()).to_array::<f64>().mapv(|x| T::of(x * input.scale / scale)))
     })
 }

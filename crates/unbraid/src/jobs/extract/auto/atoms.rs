@@ -56,7 +56,7 @@ impl Atoms {
 fn new_among(candidates: &Array2<f32>, known: &Factor) -> Factor {
     let candidates = Factor::from_array(candidates.t());
     let units = candidates.clone().with_unit_norms();
-    let (to_known, to_others) = (units.cross(&known.clone().with_unit_norms()), units.cross(&units));
+    let (to_known, to_others) = (units.cross(&known.clone().with_unit_norms()), units.gram());
     // Of several alike, the sharpest is the held note, and the others are its smeared beginning and end.
     let (sharpness, mut order) = (candidates.sums(|b| b * b), (0..candidates.rank).collect::<Vec<_>>());
     order.sort_by(|&k, &l| sharpness[l].total_cmp(&sharpness[k]));

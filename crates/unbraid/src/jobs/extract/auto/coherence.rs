@@ -53,7 +53,7 @@ impl Coherence {
         for atoms in self.atoms.chunk_by(|a, b| a.sound == b.sound) {
             let first = self.sounds.last().map_or(0, |(range, _)| range.end);
             let units = bases.select(&(first..first + atoms.len()).collect::<Vec<_>>()).with_unit_norms();
-            self.sounds.push((first..first + atoms.len(), Factor::from_array(units.cross(&units).view())));
+            self.sounds.push((first..first + atoms.len(), Factor::from_array(units.gram().view())));
         }
     }
 
