@@ -6,7 +6,7 @@ use ndarray::{Array, Array3, ArrayView3, ArrayViewMut3, Axis, Dimension, IntoDim
 use num_complex::Complex32;
 use rayon::prelude::*;
 
-use crate::simd::{ComplexLanes, LANES, Lanes, Matrix, Vector, size, transpose, vectorised};
+use crate::simd::{Complex, ComplexLanes, LANES, Lanes, Matrix, Vector, size, transpose, vectorised};
 use crate::{Context, Result};
 
 /// All channels and frames of up to [`LANES`] bins. Lanes past the last bin hold zeros.
@@ -75,13 +75,43 @@ fn transform<S: Simd, const CAP: usize>(simd: S, tile: &mut Tile, matrix: &[Comp
     let (m, frames) = (size::<CAP>(tile.channels), tile.frames);
     let matrix = Matrix::<S, CAP>::load(simd, m, matrix);
     let values = &mut tile.values[..m * frames];
-    let mut frame = matrix[0];
-    for t in 0..frames {
-        for j in 0..m {
-            frame[j] = values[j * frames + t].load(simd);
+    let mut inputs = [matrix[0]; 2];
+    // A large matrix fills the nearest cache, so two frames share each of its entries.
+    let paired = if CAP > 4 { frames / 2 * 2 } else { 0 };
+    for t in (0..paired).step_by(2) {
+        transform_frames::<S, CAP, 2>(&matrix, values, [t, frames], &mut inputs);
+    }
+    for t in paired..frames {
+        transform_frames::<S, CAP, 1>(&matrix, values, [t, frames], &mut inputs);
+    }
+}
+
+/// Transforms a group of frames from t on. `inputs` is working memory.
+#[inline(always)]
+fn transform_frames<S: Simd, const CAP: usize, const GROUP: usize>(
+    matrix: &Matrix<S, CAP>,
+    values: &mut [ComplexLanes],
+    [t, frames]: [usize; 2],
+    inputs: &mut [[Complex<S>; CAP]; 2],
+) {
+    let m = matrix.size();
+    for j in 0..m {
+        for g in 0..GROUP {
+            inputs[g][j] = values[j * frames + t + g].load(matrix.simd());
         }
-        for i in 0..m {
-            values[i * frames + t].store(matrix.dot(&matrix[i], &frame));
+    }
+    for i in 0..m {
+        let mut sums = [matrix[i][0]; GROUP];
+        for g in 0..GROUP {
+            sums[g] = matrix[i][0] * inputs[g][0];
+        }
+        for j in 1..m {
+            for g in 0..GROUP {
+                sums[g] = sums[g].plus(matrix[i][j], inputs[g][j]);
+            }
+        }
+        for g in 0..GROUP {
+            values[i * frames + t + g].store(sums[g]);
         }
     }
 }

@@ -133,17 +133,29 @@ impl<S: Simd, const CAP: usize, T: Real> Matrix<S, CAP, T> {
         adjoint
     }
 
-    /// The inverse and `ln |det|²`, by Gauss-Jordan elimination in which each lane chooses its own pivots.
+    /// The inverse and `ln |det|²`.
     #[inline(always)]
-    pub fn inverse(mut self) -> (Self, T::Vector<S>) {
-        let m = self.size();
+    pub fn inverse(self) -> (Self, T::Vector<S>) {
+        self.eliminate::<true>()
+    }
+
+    /// `ln |det|²`, for a quarter of that work.
+    #[inline(always)]
+    pub fn log_det(self) -> T::Vector<S> {
+        self.eliminate::<false>().1
+    }
+
+    /// Gauss-Jordan elimination in which each lane chooses its own pivots. Unless it is to `INVERT`, it only finds them.
+    #[inline(always)]
+    fn eliminate<const INVERT: bool>(mut self) -> (Self, T::Vector<S>) {
+        let (m, sides) = (self.size(), 1 + usize::from(INVERT));
         let mut inverse = Self::identity(self.simd(), m);
         let mut log_det = T::Vector::<S>::splat(self.simd(), T::zero());
         for k in 0..m {
             for i in k + 1..m {
                 let larger = self[i][k].power().simd_gt(self[k][k].power());
-                for matrix in [&mut self, &mut inverse] {
-                    for j in 0..m {
+                for (matrix, first) in &mut [(&mut self, k), (&mut inverse, 0)][..sides] {
+                    for j in *first..m {
                         let (upper, lower) = (matrix[k][j], matrix[i][j]);
                         (matrix[k][j], matrix[i][j]) = (lower.or(upper, larger), upper.or(lower, larger));
                     }
@@ -151,10 +163,10 @@ impl<S: Simd, const CAP: usize, T: Real> Matrix<S, CAP, T> {
             }
             log_det += ln(self[k][k].power());
             let (pivot, column) = (self[k][k].recip(), self.column(k));
-            for matrix in [&mut self, &mut inverse] {
-                for j in 0..m {
+            for (matrix, first) in &mut [(&mut self, k + 1), (&mut inverse, 0)][..sides] {
+                for j in *first..m {
                     let scaled = matrix[k][j] * pivot;
-                    for i in 0..m {
+                    for i in if INVERT { 0 } else { k + 1 }..m {
                         matrix[i][j] = if i == k { scaled } else { matrix[i][j].plus(-column[i], scaled) };
                     }
                 }

@@ -94,7 +94,7 @@ impl Angular {
 
     /// What alignment needs. A source's direction is the one in which its covariance most exceeds the mixture's.
     pub fn outputs(&self) -> Outputs {
-        let (m, frames, (mixing, _)) = (self.band.channels(), self.frames(), self.band.mixing());
+        let (m, frames, mixing) = (self.band.channels(), self.frames(), self.band.mixing());
         let mut vectors = vec![ComplexLanes::default(); self.sources() * m];
         for (shape, vector) in self.shapes.chunks_exact(m * m).zip(vectors.chunks_exact_mut(m)) {
             vectorised!(simd, CAP = m => direction::<_, CAP>(simd, shape, &mixing, vector));

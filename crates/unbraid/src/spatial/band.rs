@@ -111,7 +111,7 @@ impl Band {
 
     /// `||a_n||²` for each source: what its output's power must be multiplied by to be its power at the microphones.
     pub fn gains(&self) -> Vec<Lanes> {
-        let (mut gains, (mixing, _)) = (vec![Lanes::default(); self.channels()], self.mixing());
+        let (mut gains, mixing) = (vec![Lanes::default(); self.channels()], self.mixing());
         vectorised!(simd => {
             for row in mixing.chunks_exact(gains.len()) {
                 for (gain, entry) in gains.iter_mut().zip(row) {
@@ -167,7 +167,7 @@ impl Band {
 
     /// The columns of A that belong to the sources, times `gain(source, lane)`, in the order (source, microphone).
     pub fn columns(&self, gain: impl Fn(usize, usize) -> f32) -> Vec<ComplexLanes> {
-        let (m, (mixing, _)) = (self.channels(), self.mixing());
+        let (m, mixing) = (self.channels(), self.mixing());
         let entry = |i: usize| ComplexLanes::from_fn(|lane| mixing[i % m * m + i / m].get(lane) * gain(i / m, lane));
         (0..self.sources * m).map(entry).collect()
     }
@@ -178,17 +178,22 @@ impl Band {
         self.columns(|source, lane| (gains[source][lane] + f32::MIN_POSITIVE).sqrt().recip())
     }
 
-    /// `A = W^-1` row by row, and `ln |det W|²`.
-    pub fn mixing(&self) -> (Vec<ComplexLanes>, Lanes) {
-        let mut mixing = self.demixing.clone();
+    /// `A = W^-1`, row by row.
+    pub fn mixing(&self) -> Vec<ComplexLanes> {
+        let (m, mut mixing) = (self.channels(), self.demixing.clone());
+        vectorised!(simd, CAP = m => invert::<_, CAP>(simd, m, &mut mixing));
+        mixing
+    }
+
+    /// `sum_f ln |det W_f|²`
+    pub fn log_det(&self) -> f64 {
         let m = self.channels();
-        let log_det = vectorised!(simd, CAP = m => invert::<_, CAP>(simd, m, &mut mixing));
-        (mixing, log_det)
+        vectorised!(simd, CAP = m => log_det::<_, CAP>(simd, m, &self.demixing)).total(self.bins())
     }
 
     /// `c · a_n` for each output: its gain at the microphone that is the combination `c` of the channels.
     pub fn gains_at(&self, mic: &[f32]) -> Vec<ComplexLanes> {
-        let (mut gains, (mixing, _)) = (vec![ComplexLanes::default(); self.channels()], self.mixing());
+        let (mut gains, mixing) = (vec![ComplexLanes::default(); self.channels()], self.mixing());
         vectorised!(simd => {
             for (row, &share) in mixing.chunks_exact(gains.len()).zip(mic) {
                 for (gain, entry) in gains.iter_mut().zip(row) {
@@ -237,8 +242,11 @@ fn level<S: Simd>(simd: S, tile: &Tile) -> Lanes {
 }
 
 #[simd]
-fn invert<S: Simd, const CAP: usize>(simd: S, size: usize, entries: &mut [ComplexLanes]) -> Lanes {
-    let (inverse, log_det) = Matrix::<S, CAP>::load(simd, size, entries).inverse();
-    inverse.store(entries);
-    Lanes::of(log_det)
+fn invert<S: Simd, const CAP: usize>(simd: S, size: usize, entries: &mut [ComplexLanes]) {
+    Matrix::<S, CAP>::load(simd, size, entries).inverse().0.store(entries);
+}
+
+#[simd]
+fn log_det<S: Simd, const CAP: usize>(simd: S, size: usize, entries: &[ComplexLanes]) -> Lanes {
+    Lanes::of(Matrix::<S, CAP>::load(simd, size, entries).log_det())
 }

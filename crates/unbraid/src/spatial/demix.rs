@@ -1,5 +1,6 @@
 //! The one demixing loop. FDICA, AuxIVA, ILRMA and FastMNMF are this loop with a [`SourceModel`] and an [`Update`].
 
+use super::models::Visit;
 use super::{Band, Covariances, Rows, SourceModel, Update};
 use crate::Result;
 use crate::context::Stage;
@@ -87,11 +88,12 @@ impl<M: SourceModel> Demixer<'_, M> {
                 update.sweep(&scratch.covariances, &mut scratch.factor);
                 band.apply(&scratch.factor);
             }
+            let visit = Visit { band, weights: update.map(|_| &scratch.weights[..sources * frames]) };
             if measured {
-                *cost = model.cost(band, local, &mut scratch.rows) - frames as f64 * band.mixing().1.total(band.bins());
+                *cost = model.cost(visit, local, &mut scratch.rows) - frames as f64 * band.log_det();
             }
             if let Some(pass) = learn {
-                model.observe(pass, band, local, sums, &mut scratch.rows[0]);
+                model.observe(pass, visit, local, sums, &mut scratch.rows[0]);
             }
         };
         let length = learn.map_or(0, |pass| model.sums_length(pass));

@@ -32,4 +32,4 @@ pub(crate) use onsets::Onsets;
 pub(crate) use rows::Rows;
 pub use rules::Update;
 pub use spare::Spare;
-pub(crate) use variances::{Bases, Joint, Variances};
+pub(crate) use variances::{Bases, Ready, Variances};

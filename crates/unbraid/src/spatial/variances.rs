@@ -61,19 +61,20 @@ impl<D: Divergence> Terms for Own<'_, D> {
     }
 }
 
-/// U and L as rows of frames for each source, for the models in which the sources explain the data together.
-pub(crate) struct Joint<'a> {
+/// U and L as rows of frames for each source from `first` on, where a model has them at hand.
+pub(crate) struct Ready<'a> {
     pub terms: [&'a [Lanes]; 2],
+    pub first: usize,
     pub band: &'a Band,
 }
 
-impl Joint<'_> {
+impl Ready<'_> {
     fn rows(&self, n: usize) -> [&[Lanes]; 2] {
-        self.terms.map(|rows| &rows[n * self.band.frames()..][..self.band.frames()])
+        self.terms.map(|rows| &rows[(n - self.first) * self.band.frames()..][..self.band.frames()])
     }
 }
 
-impl Terms for Joint<'_> {
+impl Terms for Ready<'_> {
     fn for_bases(&self, n: usize, _: &[Lanes], h: &[Lanes], sums: &mut [Pair]) {
         vectorised!(simd => sums::given_for_bases(simd, self.rows(n), h, sums));
     }

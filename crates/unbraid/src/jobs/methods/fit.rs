@@ -195,7 +195,7 @@ impl Fit {
 
     fn add_demixing(&mut self, bands: &[Band]) {
         let (bins, sources, m) = (Band::all_bins(bands), bands[0].sources, bands[0].channels());
-        let mixing: Vec<_> = bands.par_iter().map(|band| band.mixing().0).collect();
+        let mixing: Vec<_> = bands.par_iter().map(|band| band.mixing()).collect();
         let of_w = |(f, n, i): (usize, usize, usize)| bands[f / LANES].demixing[n * m + i].get(f % LANES);
         self.unscaled_demixing = Some(Array3::from_shape_fn((bins, sources, m), of_w));
         self.mixing =

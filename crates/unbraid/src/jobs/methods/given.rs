@@ -91,7 +91,7 @@ impl Given<'_> {
             let given = |i| lanes(band, index, |f| demixing[(f, i / m, i % m)] / band.gain());
             let factor: Vec<_> = (0..m * m).map(|i| if i < rows * m { given(i) } else { arbitrary[i] }).collect();
             band.apply(&factor);
-            band.mixing().0.iter().all(|entry| (0..LANES).all(|lane| entry.get(lane).is_finite()))
+            band.mixing().iter().all(|entry| (0..LANES).all(|lane| entry.get(lane).is_finite()))
         });
         regular.ok_or(Error::Start("every demixing matrix must be finite and invertible"))
     }

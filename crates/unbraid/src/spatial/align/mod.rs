@@ -159,7 +159,7 @@ mod tests {
             let entry =
                 |i: usize| ComplexLanes::from_fn(|lane| path(i / m, (i % m + shifts[lane]) % m, index * LANES + lane));
             let shuffled = Band { demixing: (0..m * m).map(entry).collect(), ..band.clone() };
-            band.apply(&shuffled.mixing().0);
+            band.apply(&shuffled.mixing());
         }
         match solver {
             Some(solver) => solver.align(&mut bands),

@@ -13,7 +13,7 @@ use crate::simd::{
     Cholesky, Complex, ComplexLanes, Lanes, MAX_CHANNELS, Matrix, Vector, Wide, sum_in_order, vectorised,
 };
 use crate::spatial::variances::Terms;
-use crate::spatial::{Band, Bases, Joint, Rows, Variances};
+use crate::spatial::{Band, Bases, Ready, Rows, Variances};
 
 /// Injected noise is cut at random places from a store of this many vectors, since drawing it would take most of the time.
 const STORE: usize = 4096;
@@ -73,7 +73,7 @@ impl Em {
                     update_mixing(field, noisy.as_ref().unwrap_or(&band.outputs), scales, [upper, lower], mixing);
                 *field = Field { noise: field.noise, floor: field.floor, ..Field::along(band, mixing, 0.0) };
                 let (terms, (sums, ratios)) =
-                    (&Joint { terms: [upper, lower], band }, sums.split_at_mut(for_activations));
+                    (&Ready { terms: [upper, lower], first: 0, band }, sums.split_at_mut(for_activations));
                 for (n, norm) in norms.iter().enumerate() {
                     let (for_bases, place) = (variances.sums_for_bases(n, bases, terms), variances.place(n));
                     let (b, ratios) = (&mut bases[place.clone()], &mut ratios[place]);

@@ -4,7 +4,7 @@ use super::{Field, FullRank};
 use crate::Result;
 use crate::context::Stage;
 use crate::simd::{Lanes, sum_in_order};
-use crate::spatial::{Band, Bases, Joint, Rows, Variances};
+use crate::spatial::{Band, Bases, Ready, Rows, Variances};
 
 /// The updates that need a pass over all bands each.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,14 +38,19 @@ impl FullRank {
                 return normalise(variances, bases, field);
             }
             field.terms(&band.outputs, scales, [upper, lower]);
-            let terms = &Joint { terms: [upper, lower], band };
+            let terms = &Ready { terms: [upper, lower], first: 0, band };
             if pass == Pass::Shares {
                 return variances.add_for_shares(bases, band.bins(), terms, sums);
             }
             variances.groups().for_each(|group| variances.update_bases(group, bases, terms, 0.5, room));
             variances.model(bases, scales);
             field.terms(&band.outputs, scales, [upper, lower]);
-            variances.add_for_activations(0..variances.sources(), bases, &Joint { terms: [upper, lower], band }, sums);
+            variances.add_for_activations(
+                0..variances.sources(),
+                bases,
+                &Ready { terms: [upper, lower], first: 0, band },
+                sums,
+            );
         };
         let sums = sum_in_order(&mut self.bands, &mut self.locals, 8 * size, length, Rows::default, visit);
         stage.check().map(|()| sums)

@@ -3,10 +3,10 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::{GaussianTerm, SourceModel, sum_of_terms};
+use super::{GaussianTerm, SourceModel, Visit, gaussian_upper, sum_of_terms};
 use crate::signal::Tile;
 use crate::simd::{ComplexLanes, LANES, Lanes, MAX_CHANNELS, Vector, dot, in_groups, vectorised};
-use crate::spatial::variances::Joint;
+use crate::spatial::variances::Ready;
 use crate::spatial::{Band, Bases, Rows, Variances};
 
 /// The least g. Its product with the least r is still a normal `f32`.
@@ -77,19 +77,25 @@ impl SourceModel for Diagonal {
         self.precisions(bases, scales, weights);
     }
 
-    fn observe(&self, pass: usize, band: &Band, bases: &mut Bases, sums: &mut [Lanes], rows: &mut Rows) {
+    fn observe(
+        &self,
+        pass: usize,
+        Visit { band, mut weights }: Visit,
+        bases: &mut Bases,
+        sums: &mut [Lanes],
+        rows: &mut Rows,
+    ) {
         let (sources, channels, frames) = (self.variances.sources(), band.sources, band.frames());
         let (outputs, scales) = (channels * frames, sources * frames);
         let [powers, precisions, misfits, upper, lower, room] =
             rows.take([outputs, outputs, outputs, scales, scales, self.variances.room()]);
         band.powers(powers);
         for step in 0..2 {
-            self.precisions(bases, upper, precisions);
-            vectorised!(simd => {
-                for ((misfit, power), phi) in misfits.iter_mut().zip(&*powers).zip(&*precisions) {
-                    misfit.store(power.load(simd) * phi.load(simd) * phi.load(simd));
-                }
+            let precisions = weights.take().filter(|_| pass == 0).unwrap_or_else(|| {
+                self.precisions(bases, upper, precisions);
+                precisions
             });
+            gaussian_upper(powers, precisions, misfits);
             if pass == 1 {
                 let sums = sums.as_chunks_mut().0;
                 return vectorised!(simd => add_for_weights(simd, band, upper, [misfits, precisions], sums));
@@ -97,7 +103,7 @@ impl SourceModel for Diagonal {
             let entry = |n: usize, m: usize| self.weights[n][m];
             vectorised!(simd => combine::<_, false>(simd, &entry, misfits, channels, upper));
             vectorised!(simd => combine::<_, false>(simd, &entry, precisions, channels, lower));
-            let terms = &Joint { terms: [upper, lower], band };
+            let terms = &Ready { terms: [upper, lower], first: 0, band };
             if step == 0 {
                 self.variances.groups().for_each(|group| self.variances.update_bases(group, bases, terms, 0.5, room));
             } else {
@@ -123,8 +129,8 @@ impl SourceModel for Diagonal {
         }
     }
 
-    fn cost(&self, band: &Band, bases: &Bases, rows: &mut [Rows; 2]) -> f64 {
-        sum_of_terms(self, band, bases, rows, GaussianTerm)
+    fn cost(&self, visit: Visit, bases: &Bases, rows: &mut [Rows; 2]) -> f64 {
+        sum_of_terms(self, visit, bases, rows, GaussianTerm)
     }
 }
 

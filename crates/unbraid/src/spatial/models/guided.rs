@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::{GaussianTerm, SourceModel, sum_of_terms};
+use super::{GaussianTerm, SourceModel, Visit, sum_of_terms};
 use crate::signal::{Tile, Tiles};
 use crate::simd::{Lanes, Vector, vectorised};
 use crate::spatial::{Band, Rows};
@@ -36,8 +36,8 @@ impl SourceModel for Guided {
         weights.copy_from_slice(phi);
     }
 
-    fn cost(&self, band: &Band, phi: &Vec<Lanes>, rows: &mut [Rows; 2]) -> f64 {
-        sum_of_terms(self, band, phi, rows, GaussianTerm)
+    fn cost(&self, visit: Visit, phi: &Vec<Lanes>, rows: &mut [Rows; 2]) -> f64 {
+        sum_of_terms(self, visit, phi, rows, GaussianTerm)
     }
 }
 

@@ -3,11 +3,11 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::{GaussianTerm, SourceModel, Term, sum_of_rows, sum_of_terms};
+use super::{GaussianTerm, SourceModel, Term, Visit, gaussian_upper, sum_of_rows, sum_of_terms};
 use crate::factor::{Divergence, Generalised, ItakuraSaito, Student, sums};
 use crate::random::Random;
 use crate::simd::{Lanes, Vector, ln, power, vectorised};
-use crate::spatial::variances::Own;
+use crate::spatial::variances::{Own, Ready, Terms};
 use crate::spatial::{Band, Bases, Rows, Variances};
 
 /// The distribution of `y_nft`, as a divergence between `v = P^(p/2)` and r. For all, `phi = U r / P`, and the cost is
@@ -115,16 +115,32 @@ impl SourceModel for LowRank {
         with_divergence!(self.likelihood, divergence => vectorised!(simd => weigh(simd, divergence, p, powers, weights)));
     }
 
-    fn observe(&self, pass: usize, band: &Band, bases: &mut Bases, sums: &mut [Lanes], rows: &mut Rows) {
+    fn observe(
+        &self,
+        pass: usize,
+        Visit { band, weights }: Visit,
+        bases: &mut Bases,
+        sums: &mut [Lanes],
+        rows: &mut Rows,
+    ) {
+        let precisions = weights.filter(|_| matches!(self.likelihood, Likelihood::Gaussian(_)));
         for group in self.variances.groups() {
-            let ([data, room], first) = (rows.take([group.len() * band.frames(), self.variances.room()]), group.start);
+            let (first, length) = (group.start, group.len() * band.frames());
+            let [data, upper, room] = rows.take([length, length, self.variances.room()]);
             self.data(band, first, data);
+            // Until the first factor changes, `1 / r` is known.
+            let known = precisions.map(|all| {
+                let lower = &all[first * band.frames()..][..length];
+                gaussian_upper(data, lower, upper);
+                Ready { terms: [upper, lower], first, band }
+            });
             with_divergence!(self.likelihood, divergence => {
                 let terms = &Own { divergence, data, first, band };
+                let before = known.as_ref().map_or(terms as &dyn Terms, |known| known);
                 if self.is_for_shares(pass) {
-                    return self.variances.add_for_shares(bases, band.bins(), terms, sums);
+                    return self.variances.add_for_shares(bases, band.bins(), before, sums);
                 }
-                self.variances.update_bases(group.clone(), bases, terms, divergence.exponent(), room);
+                self.variances.update_bases(group.clone(), bases, before, divergence.exponent(), room);
                 if !self.held {
                     self.variances.add_for_activations(group, bases, terms, sums);
                 }
@@ -140,10 +156,11 @@ impl SourceModel for LowRank {
         }
     }
 
-    fn cost(&self, band: &Band, bases: &Bases, rows: &mut [Rows; 2]) -> f64 {
+    fn cost(&self, visit: Visit, bases: &Bases, rows: &mut [Rows; 2]) -> f64 {
         if let Likelihood::Gaussian(_) = self.likelihood {
-            return sum_of_terms(self, band, bases, rows, GaussianTerm);
+            return sum_of_terms(self, visit, bases, rows, GaussianTerm);
         }
+        let band = visit.band;
         let [data, scales] = rows[0].take([band.sources * band.frames(); 2]);
         self.data(band, 0, data);
         self.variances.model(bases, scales);

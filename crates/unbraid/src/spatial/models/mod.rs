@@ -40,13 +40,13 @@ pub(crate) trait SourceModel: Sync {
     fn weights(&self, band: &Band, local: &Self::Local, weights: &mut [Lanes], rows: &mut Rows);
 
     /// Fits `local` to a band, and adds what its bins say about the shared parameters to `sums`.
-    fn observe(&self, _pass: usize, _band: &Band, _local: &mut Self::Local, _sums: &mut [Lanes], _rows: &mut Rows) {}
+    fn observe(&self, _pass: usize, _visit: Visit, _local: &mut Self::Local, _sums: &mut [Lanes], _rows: &mut Rows) {}
 
     /// Updates the shared parameters from the sums over all bins.
     fn finish(&mut self, _pass: usize, _sums: &[Lanes]) {}
 
     /// The share of the cost, without its determinant term, that a band has on its own.
-    fn cost(&self, band: &Band, local: &Self::Local, rows: &mut [Rows; 2]) -> f64;
+    fn cost(&self, visit: Visit, local: &Self::Local, rows: &mut [Rows; 2]) -> f64;
 
     /// Whether the cost also has a share that follows from the sums of the first pass. That pass must then change nothing
     /// but the weights.
@@ -58,18 +58,38 @@ pub(crate) trait SourceModel: Sync {
     }
 }
 
-/// `sum_nft term(P, phi)`, for the models whose cost is such a sum.
+/// A band, as a pass over all of them finds it.
+#[derive(Clone, Copy)]
+pub(crate) struct Visit<'a> {
+    pub band: &'a Band,
+    /// The weights of the sweep that it has just had, if any. They still hold unless they depend on the outputs.
+    pub weights: Option<&'a [Lanes]>,
+}
+
+/// Writes `P phi²`. That is U of a Gaussian model, whose L is phi.
+fn gaussian_upper(powers: &[Lanes], weights: &[Lanes], upper: &mut [Lanes]) {
+    vectorised!(simd => {
+        for ((upper, power), phi) in upper.iter_mut().zip(powers).zip(weights) {
+            upper.store(power.load(simd) * phi.load(simd) * phi.load(simd));
+        }
+    });
+}
+
+/// `sum_nft term(P, phi)`, for the models whose cost is such a sum. A term may use phi only if that does not depend on P.
 fn sum_of_terms<M: SourceModel>(
     model: &M,
-    band: &Band,
+    Visit { band, weights }: Visit,
     local: &M::Local,
     rows: &mut [Rows; 2],
     term: impl Term,
 ) -> f64 {
     let [own, other] = rows;
-    let [powers, weights] = own.take([band.sources * band.frames(); 2]);
+    let [powers, fresh] = own.take([band.sources * band.frames(); 2]);
     band.powers(powers);
-    model.weights(band, local, weights, other);
+    let weights = weights.unwrap_or_else(|| {
+        model.weights(band, local, fresh, other);
+        fresh
+    });
     vectorised!(simd => sum_of_rows(simd, &term, powers, weights, band.bins()))
 }
 

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{SourceModel, Term, sum_of_terms};
+use super::{SourceModel, Term, Visit, sum_of_terms};
 use crate::simd::{Lanes, Vector, vectorised};
 use crate::spatial::{Band, Rows};
 
@@ -23,14 +23,14 @@ impl SourceModel for PerBin {
         });
     }
 
-    fn cost(&self, band: &Band, local: &(), rows: &mut [Rows; 2]) -> f64 {
-        sum_of_terms(self, band, local, rows, Self)
+    fn cost(&self, visit: Visit, local: &(), rows: &mut [Rows; 2]) -> f64 {
+        sum_of_terms(self, visit, local, rows, Self)
     }
 }
 
 impl Term for PerBin {
     #[inline(always)]
-    fn of<S: Simd>(&self, power: Vector<S>, phi: Vector<S>) -> Vector<S> {
-        power * phi * 2.0
+    fn of<S: Simd>(&self, power: Vector<S>, _: Vector<S>) -> Vector<S> {
+        power.sqrt() * 2.0
     }
 }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::SourceModel;
+use super::{SourceModel, Visit};
 use crate::simd::{LANES, Lanes, Vector, transpose, vectorised};
 use crate::spatial::{Band, Rows};
 
@@ -63,7 +63,7 @@ impl SourceModel for Spherical {
         });
     }
 
-    fn observe(&self, _: usize, band: &Band, _: &mut (), sums: &mut [Lanes], rows: &mut Rows) {
+    fn observe(&self, _: usize, Visit { band, .. }: Visit, _: &mut (), sums: &mut [Lanes], rows: &mut Rows) {
         let [power] = rows.take([self.frames]);
         for (source, sums) in sums.chunks_exact_mut(self.runs()).enumerate() {
             band.power(source, power);
@@ -78,7 +78,7 @@ impl SourceModel for Spherical {
         }
     }
 
-    fn cost(&self, _: &Band, _: &(), _: &mut [Rows; 2]) -> f64 {
+    fn cost(&self, _: Visit, _: &(), _: &mut [Rows; 2]) -> f64 {
         0.0
     }
 

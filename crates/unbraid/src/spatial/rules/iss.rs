@@ -11,20 +11,27 @@ use crate::spatial::Covariances;
 #[simd]
 pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &mut [ComplexLanes]) {
     let mut w = Matrix::<S, CAP>::identity(simd, v.channels());
-    let m = w.size();
-    for n in 0..m {
-        let row = w[n];
+    let (m, mut pivots) = (w.size(), w);
+    // Until its own step a row depends only on those above it. So each takes those steps first, and then the others,
+    // which loads each covariance twice.
+    for late in [false, true] {
         for j in 0..m {
-            let (d, share) = steering(&v.of::<S, CAP>(simd, j), &row, &w[j]);
-            if j == n {
-                let scale = d.sqrt().recip();
-                for i in 0..m {
-                    w[n][i] = row[i] * scale;
+            let v = v.of::<S, CAP>(simd, j);
+            for n in if late { j..m } else { 0..j } {
+                let (d, share) = steering(&v, &pivots[n], &w[j]);
+                if j == n {
+                    let scale = d.sqrt().recip();
+                    for i in 0..m {
+                        w[j][i] = w[j][i] * scale;
+                    }
+                } else {
+                    for i in 0..m {
+                        w[j][i] = w[j][i].plus(-share, pivots[n][i]);
+                    }
                 }
-            } else {
-                for i in 0..m {
-                    w[j][i] = w[j][i].plus(-share, row[i]);
-                }
+            }
+            if !late {
+                pivots[j] = w[j];
             }
         }
     }
