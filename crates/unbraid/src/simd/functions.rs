@@ -12,6 +12,12 @@ pub(crate) fn constant<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(like: V, 
     V::splat(like.token(), T::of(value))
 }
 
+/// The library's `to_bits` and `from_bits` are not always inlined.
+#[inline(always)]
+fn bits_of<S: Simd, V: SimdFloat<S>>(x: V) -> V::Bits {
+    x.bitcast()
+}
+
 /// Adding this to a small whole number leaves that number in the lowest bits.
 #[inline(always)]
 fn shifter<T: Real>() -> f64 {
@@ -23,12 +29,13 @@ fn shifter<T: Real>() -> f64 {
 /// With `x = 2^e m` and m within a factor √2 of one, `ln x = e ln 2 + 2 artanh s`, where `s = (m - 1) / (m + 1)`.
 #[inline(always)]
 pub(crate) fn ln<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(x: V) -> V {
-    let (one, low) = (constant(x, 1.0), constant(x, FRAC_1_SQRT_2).to_bits());
-    let bits = x.to_bits() + (one.to_bits() - low);
+    let one = constant(x, 1.0);
+    let low = bits_of(constant(x, FRAC_1_SQRT_2));
+    let bits = bits_of(x) + (bits_of(one) - low);
     let stored = bits >> T::MANTISSA;
-    let exponent = V::from_bits(stored | constant(x, shifter::<T>()).to_bits());
+    let exponent: V = (stored | bits_of(constant(x, shifter::<T>()))).bitcast();
     let exponent = exponent - constant(x, shifter::<T>() + f64::from(T::BIAS));
-    let m = V::from_bits(bits - (stored << T::MANTISSA) + low);
+    let m: V = (bits - (stored << T::MANTISSA) + low).bitcast();
     let s = (m - one) / (m + one);
     let (square, last) = (s * s, T::MANTISSA / 5 - 1);
     let mut series = constant(x, 2.0 / f64::from(2 * last + 1));
@@ -55,7 +62,7 @@ pub(crate) fn exp<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(x: V) -> V {
     for term in (0..last).rev() {
         series = series.mul_add(r, constant(x, TAYLOR[term]));
     }
-    series * V::from_bits((n + constant(x, shifter::<T>() + f64::from(T::BIAS))).to_bits() << T::MANTISSA)
+    series * (bits_of(n + constant(x, shifter::<T>() + f64::from(T::BIAS))) << T::MANTISSA).bitcast::<V>()
 }
 
 /// `x^exponent` for x of at least 0. Uncommon exponents keep the result within `e^±70`.
