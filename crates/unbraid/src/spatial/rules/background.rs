@@ -13,16 +13,25 @@ use crate::spatial::Covariances;
 #[simd]
 pub(in crate::spatial) fn settle<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &mut [ComplexLanes]) {
     let mut w = Matrix::<S, CAP>::identity(simd, v.channels());
-    refit(simd, v, &mut w);
+    refit(simd, v, &mut w, true);
     w.store(out);
 }
 
-/// Makes the background's rows right by Gram-Schmidt in the metric of C, and returns `W^-1`.
+/// Returns the sources' columns of `W^-1`, as they are once the background's rows are right. Within a sweep that is all
+/// that a rule needs, so only the `last` step makes those rows.
+///
+/// Gram-Schmidt in the metric of C turns the sources' rows into `Q = R W`, and the columns are `C Q^H R`.
 #[simd]
-pub(super) fn refit<S: Simd, const CAP: usize>(simd: S, v: &Covariances, w: &mut Matrix<S, CAP>) -> Matrix<S, CAP> {
-    let (c, m) = (v.of::<S, CAP>(simd, v.sources()), w.size());
-    let mut basis = *w;
-    for n in 0..m {
+pub(super) fn refit<S: Simd, const CAP: usize>(
+    simd: S,
+    v: &Covariances,
+    w: &mut Matrix<S, CAP>,
+    last: bool,
+) -> Matrix<S, CAP> {
+    let (c, m, sources) = (v.of::<S, CAP>(simd, v.sources()), w.size(), v.sources());
+    let (mut basis, mut r, mut a) = (*w, Matrix::<S, CAP>::identity(simd, m), Matrix::zeros(simd, m));
+    let rows = if last { m } else { sources.min(m) };
+    for n in 0..rows {
         let (mut row, mut weighted) = (basis[n], c.combine(&basis[n]));
         let mut terms = c[0][0].re * row[0].power();
         for i in 1..m {
@@ -32,15 +41,26 @@ pub(super) fn refit<S: Simd, const CAP: usize>(simd: S, v: &Covariances, w: &mut
         for i in 0..m {
             (row[i], weighted[i]) = (row[i] * scale, weighted[i] * scale);
         }
-        for j in n + 1..m {
+        // The entries of R in use, which the background's rows have none of.
+        let used = if n < sources { n + 1 } else { 0 };
+        for k in 0..used {
+            r[n][k] = r[n][k] * scale;
+            for i in 0..m {
+                a[i][k] = a[i][k].plus(weighted[i].conj(), r[n][k]);
+            }
+        }
+        for j in n + 1..rows {
             let along = -c.inner(&weighted, &basis[j]);
             for i in 0..m {
                 basis[j][i] = basis[j][i].plus(along, row[i]);
             }
+            for k in 0..used {
+                r[j][k] = r[j][k].plus(along, r[n][k]);
+            }
         }
-        if n >= v.sources() {
+        if n >= sources {
             w[n] = row;
         }
     }
-    w.inverse().0
+    a
 }

@@ -17,7 +17,7 @@ pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &m
         let factor = Cholesky::new(v.of::<S, CAP>(simd, n));
         w[n] = factor.unit_row(factor.forward(a.column(n)));
         if v.sources() < m {
-            a = background::refit(simd, v, &mut w);
+            a = background::refit(simd, v, &mut w, n + 1 == v.sources());
             continue;
         }
 

@@ -43,7 +43,7 @@ pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &m
         }
         (w[n], w[j]) = (of_n.unit_row(p), of_j.unit_row(e));
         if sources < m {
-            a = background::refit(simd, v, &mut w);
+            a = background::refit(simd, v, &mut w, n + 1 == pairs);
         } else if n + 1 < pairs {
             follow(&mut a, &w, n, j);
         }

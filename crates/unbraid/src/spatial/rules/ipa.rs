@@ -54,7 +54,7 @@ pub(super) fn sweep<S: Simd, const CAP: usize>(simd: S, v: &Covariances, out: &m
         }
         w[n] = factor.unit_row(chosen);
         if sources < m {
-            a = background::refit(simd, v, &mut w);
+            a = background::refit(simd, v, &mut w, n + 1 == v.sources());
         } else if n + 1 < m {
             a = w.inverse().0;
         }
